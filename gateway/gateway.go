@@ -1,0 +1,113 @@
+// Package gateway serves the HTTP port: the REST form of the gRPC services, their OpenAPI
+// document, probes and metrics.
+//
+// REST is a client of the services, so it passes their interceptors and holds no rule of its own.
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+
+	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/peer"
+
+	"github.com/routebook/routebook/gen"
+	routebookv1 "github.com/routebook/routebook/gen/routebook/v1"
+	"github.com/routebook/routebook/internal/bytecache"
+)
+
+// Config is what a gateway needs. Conn, Cache and MaxBodyBytes are required.
+type Config struct {
+	// Conn reaches the services. Each call's context holds the HTTP client as a peer.Peer.
+	Conn grpc.ClientConnInterface
+	// Cache keeps the JSON of routes.
+	Cache *bytecache.Cache
+	// CORSOrigins are the web origins whose pages may call the API.
+	CORSOrigins []string
+	// MaxBodyBytes limits a request's body.
+	MaxBodyBytes int
+	// Ready decides /readyz. Nil means always.
+	Ready func() bool
+	// Metrics serves /metrics. Nil leaves the path out.
+	Metrics http.Handler
+}
+
+type gateway struct {
+	api          *runtime.ServeMux
+	operations   operations
+	pages        map[string]http.Handler
+	maxBodyBytes int64
+}
+
+// New returns the handler of the HTTP port. It sets its own deadlines for bodies and replies,
+// so the http.Server needs no ReadTimeout, and must have no WriteTimeout.
+func New(cfg Config) (http.Handler, error) {
+	if cfg.Conn == nil || cfg.Cache == nil || cfg.MaxBodyBytes <= 0 {
+		return nil, errors.New("gateway: Conn, Cache and a positive MaxBodyBytes are required")
+	}
+	ops, err := parseOperations(gen.OpenAPI)
+	if err != nil {
+		return nil, fmt.Errorf("gateway: read the OpenAPI document: %w", err)
+	}
+	g := &gateway{operations: ops, pages: newPages(cfg), maxBodyBytes: int64(cfg.MaxBodyBytes)}
+
+	marshaler := newJSONMarshaler(cfg.Cache)
+	g.api = runtime.NewServeMux(
+		runtime.WithMarshalerOption(runtime.MIMEWildcard, marshaler),
+		runtime.WithMarshalerOption(eventStreamType, eventMarshaler{marshaler}),
+		// Splits the path before unescaping it, so that a name may hold "/" or ":".
+		runtime.WithUnescapingMode(runtime.UnescapingModeAllExceptReserved),
+		// Authorization is forwarded whatever this says, and no other header should be.
+		runtime.WithIncomingHeaderMatcher(func(string) (string, bool) { return "", false }),
+		runtime.WithDisablePathLengthFallback(),
+		runtime.WithDisableChunkedEncoding(),
+		runtime.WithWriteContentLength(),
+		runtime.WithMiddlewares(g.limitBody, g.checkParameters),
+		runtime.WithForwardResponseOption(g.openStream),
+		runtime.WithForwardResponseOption(tagRoute),
+		runtime.WithErrorHandler(handleCallError),
+		runtime.WithRoutingErrorHandler(g.handleRoutingError),
+	)
+	ctx := context.Background()
+	if err := errors.Join(
+		routebookv1.RegisterBrokerServiceHandlerClient(ctx, g.api, routebookv1.NewBrokerServiceClient(cfg.Conn)),
+		routebookv1.RegisterRouteServiceHandlerClient(ctx, g.api, routebookv1.NewRouteServiceClient(cfg.Conn)),
+	); err != nil {
+		return nil, fmt.Errorf("gateway: register services: %w", err)
+	}
+	return allowOrigins(cfg.CORSOrigins, g)
+}
+
+// ServeHTTP uses no http.ServeMux, which would clean a topic named ".." out of the path.
+func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if page, ok := g.pages[r.URL.Path]; ok {
+		servePage(w, r, page)
+		return
+	}
+	r = r.WithContext(peer.NewContext(r.Context(), peerOf(r)))
+	normalizeAccept(r)
+	reply := &replyWriter{ResponseWriter: w, request: r}
+	g.api.ServeHTTP(reply, r)
+	reply.finish()
+}
+
+// peerOf describes an HTTP client as gRPC describes its own. It believes no forwarding header.
+func peerOf(r *http.Request) *peer.Peer {
+	addr, _ := netip.ParseAddrPort(r.RemoteAddr) // zero if the listener is not TCP
+	p := &peer.Peer{Addr: net.TCPAddrFromAddrPort(addr)}
+	p.LocalAddr, _ = r.Context().Value(http.LocalAddrContextKey).(net.Addr)
+	if r.TLS != nil {
+		p.AuthInfo = credentials.TLSInfo{
+			State:          *r.TLS,
+			CommonAuthInfo: credentials.CommonAuthInfo{SecurityLevel: credentials.PrivacyAndIntegrity},
+		}
+	}
+	return p
+}

@@ -1,0 +1,89 @@
+package gateway
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// operations is what the OpenAPI document says of the API. Requests are checked against it,
+// so the document cannot drift from what is served.
+type operations map[operationKey]operation
+
+type operationKey struct {
+	method  string
+	pattern string // as runtime.Pattern prints it: /v1/topics/{topic=*}/route
+}
+
+type operation struct {
+	path *regexp.Regexp
+	// query holds JSON names, each followed by "[]" if it is a map.
+	query []string
+	// spellings holds those names and their protobuf forms.
+	spellings map[string]bool
+}
+
+var (
+	pathVariable = regexp.MustCompile(`\{[^}]+\}`)
+	capital      = regexp.MustCompile(`[A-Z]`)
+)
+
+func parseOperations(document string) (operations, error) {
+	var doc struct {
+		Paths map[string]map[string]struct {
+			Parameters []struct{ Name, In string }
+		}
+	}
+	if err := json.Unmarshal([]byte(document), &doc); err != nil {
+		return nil, err
+	}
+	ops := operations{}
+	for path, methods := range doc.Paths {
+		pattern := pathVariable.ReplaceAllStringFunc(path, func(variable string) string {
+			return strings.TrimSuffix(snakeCase(variable), "}") + "=*}"
+		})
+		matcher, err := regexp.Compile("^" + pathVariable.ReplaceAllString(path, "[^/]*") + "$")
+		if err != nil {
+			return nil, err
+		}
+		for method, described := range methods {
+			op := operation{path: matcher, spellings: map[string]bool{}}
+			for _, p := range described.Parameters {
+				if p.In == "query" {
+					name := withoutMapKey(p.Name)
+					op.query = append(op.query, name)
+					op.spellings[name], op.spellings[snakeCase(name)] = true, true
+				}
+			}
+			ops[operationKey{strings.ToUpper(method), pattern}] = op
+		}
+	}
+	return ops, nil
+}
+
+// methodsAt returns the HTTP methods that u takes, sorted.
+func (ops operations) methodsAt(u *url.URL) []string {
+	var methods []string
+	for key, op := range ops {
+		if op.path.MatchString(cmp.Or(u.RawPath, u.Path)) {
+			methods = append(methods, key.method)
+		}
+	}
+	slices.Sort(methods)
+	return slices.Compact(methods)
+}
+
+// withoutMapKey turns known[orders] into known[], splitting where grpc-gateway does.
+func withoutMapKey(name string) string {
+	if i := strings.LastIndexByte(name, '['); i >= 0 && strings.HasSuffix(name, "]") {
+		return name[:i] + "[]"
+	}
+	return name
+}
+
+func snakeCase(jsonName string) string {
+	return strings.ToLower(capital.ReplaceAllString(jsonName, "_$0"))
+}
