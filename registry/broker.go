@@ -1,0 +1,107 @@
+package registry
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// MasterID is the id of a group's master. Higher ids are slaves.
+const MasterID = 0
+
+// Broker describes a broker process. Cluster and Address identify it.
+type Broker struct {
+	Cluster string
+	// Name is the group's name, which a master and its slaves share.
+	Name          string
+	ID            int64
+	Address       string
+	HAAddress     string
+	Zone          string
+	FilterServers []string
+	// CanActAsMaster lets a slave stand in, read-only, while its group has no master.
+	CanActAsMaster bool
+	// SuppliesTopics lets a slave add topics to a group that has no master,
+	// as CanActAsMaster does, without standing in.
+	SuppliesTopics bool
+	// Version is the broker's software version, for people to read.
+	Version string
+}
+
+// String returns the form that messages use, such as "east/b1/0 at 10.0.0.1:10911".
+func (b Broker) String() string {
+	return fmt.Sprintf("%s/%s/%d at %s", b.Cluster, b.Name, b.ID, b.Address)
+}
+
+func (b *Broker) equal(other *Broker) bool {
+	return b.sameClaim(other) && b.HAAddress == other.HAAddress && b.Zone == other.Zone &&
+		b.CanActAsMaster == other.CanActAsMaster && b.SuppliesTopics == other.SuppliesTopics &&
+		b.Version == other.Version && slices.Equal(b.FilterServers, other.FilterServers)
+}
+
+func (b *Broker) sameProcess(other *Broker) bool {
+	return b.Cluster == other.Cluster && b.Address == other.Address
+}
+
+func (b *Broker) sameClaim(other *Broker) bool {
+	return b.sameProcess(other) && b.Name == other.Name && b.ID == other.ID
+}
+
+// joinKey builds a key that sorts by its first part, then its second. No name holds a NUL.
+func joinKey(first, second string) string { return first + "\x00" + second }
+
+func (b *Broker) identityKey() string { return joinKey(b.Cluster, b.Address) }
+
+// rosterKey sorts by cluster, name, id and address.
+func (b *Broker) rosterKey() string {
+	id := binary.BigEndian.AppendUint64(nil, uint64(b.ID)^1<<63)
+	return joinKey(joinKey(b.Cluster, b.Name), string(id)+b.Address)
+}
+
+// DataVersion identifies one state of a broker's topic table.
+type DataVersion struct {
+	Counter     int64
+	TimestampMS int64
+	// StateVersion is the election epoch. Of two brokers that claim one id, the higher holds it.
+	StateVersion int64
+}
+
+func (v DataVersion) identifiesTable() bool { return v.Counter != 0 || v.TimestampMS != 0 }
+
+// LiveBroker is a registered broker: a member of its group, or a standby.
+type LiveBroker struct {
+	Broker
+	DataVersion DataVersion
+	// Standby says that the broker is in no route. [State.Standing] says why.
+	Standby bool
+	// ClaimedAt is when it began to claim its name and id.
+	ClaimedAt time.Time
+	// RegisteredAt is when this node first saw it under its name, with no removal since.
+	RegisteredAt time.Time
+	Timeout      time.Duration
+	Hold         *Hold
+
+	claimGiven bool
+	// declared is kept for standbys and slaves too, so that a ping can promote them.
+	declared *Table
+}
+
+// TopicCount is the size of the table that the broker declared.
+func (b *LiveBroker) TopicCount() int { return b.declared.Len() }
+
+func (b *LiveBroker) restored() bool { return b.Hold.kind == HoldRestored }
+
+func (b *LiveBroker) unchangedFrom(old *LiveBroker) bool {
+	return old != nil && b.equal(&old.Broker) && b.DataVersion == old.DataVersion &&
+		b.Standby == old.Standby && b.ClaimedAt.Equal(old.ClaimedAt) && b.Timeout == old.Timeout &&
+		b.Hold == old.Hold && b.declared.digest == old.declared.digest
+}
+
+// Standing is where a broker stands in its group.
+type Standing struct {
+	// Group is nil if the name belongs to another cluster, or the group has no member.
+	Group *Group
+	// StandbyReason is empty for a member.
+	StandbyReason string
+}

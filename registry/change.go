@@ -1,0 +1,221 @@
+package registry
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// change is one step of the writer. It edits the working state, and commit publishes that.
+type change struct {
+	*State
+	registry *Registry
+	now      time.Time
+
+	dirty   bool
+	touched touchedTopics
+	events  []Event
+	// ended and regrouped are told only after the new state is visible.
+	ended     []endedHold
+	regrouped []*Group
+}
+
+type endedHold struct {
+	hold *Hold
+	err  error
+}
+
+var noGroup = &Group{Topics: emptyTable}
+
+// draft returns a private copy of the group of that name, to edit and then save.
+func (c *change) draft(name string) *Group {
+	old, ok := c.groups.Get(name)
+	if !ok {
+		return &Group{Name: name, Topics: emptyTable}
+	}
+	g := *old
+	g.claims = slices.Clone(old.claims)
+	return &g
+}
+
+// save replaces a group with its draft, and brings every other table into line.
+// why is the reason to record if the group lost its master, its last member or a topic.
+func (c *change) save(g *Group, why *Departure) {
+	stored, _ := c.groups.Get(g.Name)
+	old := cmp.Or(stored, noGroup)
+	c.dirty = true
+
+	g.settleOwner()
+	g.Members = slices.DeleteFunc(slices.Clone(g.claims), func(b *LiveBroker) bool { return b.Standby })
+	slices.SortFunc(g.Members, func(a, b *LiveBroker) int { return cmp.Compare(a.ID, b.ID) })
+	g.digest = g.sumUp()
+	switch {
+	case len(g.Members) == 0:
+		g.Topics, g.lastMaster = emptyTable, nil
+	case g.Master() != nil:
+		g.lastMaster = nil
+	case old.Master() != nil && old.Cluster == g.Cluster:
+		g.lastMaster = why
+	}
+
+	if old.Cluster == g.Cluster {
+		c.moveTopics(g, old.Topics, g.Topics, why)
+	} else {
+		c.moveTopics(old, old.Topics, emptyTable, why)
+		c.moveTopics(g, emptyTable, g.Topics, why)
+	}
+	if !g.routesAs(old) {
+		c.groupEpoch++
+		c.touched.addTable(g.Topics)
+	}
+	c.indexGroup(old, g, why)
+	c.indexBrokers(old, g)
+	c.reportGroup(old, g)
+	c.regrouped = append(c.regrouped, g)
+}
+
+// moveTopics updates the placement of each topic that differs between two tables of g.
+func (c *change) moveTopics(g *Group, from, to *Table, why *Departure) {
+	type move struct {
+		from   *placement
+		queues *sharedQueues
+	}
+	type outcome struct {
+		to *placement
+		// joined is 1 if the topic is new to the cluster, and -1 if it left it.
+		joined int
+	}
+	shareOf := memoize(func(queues *sharedQueues) *share {
+		if queues == nil {
+			return nil
+		}
+		return c.registry.shareOf(g, queues)
+	})
+	outcomeOf := memoize(func(m move) outcome {
+		o := outcome{to: c.registry.place(m.from, g.Name, shareOf(m.queues))}
+		if o.to.inCluster(g.Cluster) {
+			o.joined++
+		}
+		if m.from.inCluster(g.Cluster) {
+			o.joined--
+		}
+		return o
+	})
+	var joined int
+	var tally topicTally
+	var last move
+	var o outcome
+	for edit := range from.editsTo(to) {
+		current, _ := c.topics.Get(edit.name)
+		if m := (move{cmp.Or(current, nowhere), edit.queues}); m != last {
+			last, o = m, outcomeOf(m)
+		}
+		joined += o.joined
+		if o.to == nowhere {
+			c.topics.Delete(edit.name)
+			c.lostTopics.set(edit.name, why, keptLostTopics)
+		} else {
+			c.topics.Set(edit.name, o.to)
+		}
+		c.touched.addName(edit.name)
+		tally.count(edit.name, len(o.to.shares)-len(last.from.shares))
+	}
+	if joined != 0 {
+		c.clusterTopics.Set(g.Cluster, c.ClusterTopicCount(g.Cluster)+joined)
+	}
+	if from.Len() > 0 && len(g.Members) > 0 {
+		c.reportTopics(g, tally)
+	}
+}
+
+func (c *change) indexGroup(old, g *Group, why *Departure) {
+	if len(g.claims) > 0 {
+		c.groups.Set(g.Name, g)
+	} else {
+		c.groups.Delete(g.Name)
+	}
+	if len(old.Members) > 0 {
+		c.routed.Delete(joinKey(old.Cluster, old.Name))
+		if old.Master() == nil {
+			c.masterless--
+		}
+	}
+	if len(g.Members) > 0 {
+		c.routed.Set(joinKey(g.Cluster, g.Name), g)
+		c.clusterTopics.Set(g.Cluster, c.ClusterTopicCount(g.Cluster))
+		if g.Master() == nil {
+			c.masterless++
+		}
+	}
+	if len(old.Members) > 0 && (len(g.Members) == 0 || g.Cluster != old.Cluster) {
+		c.lostGroups.set(joinKey(old.Cluster, old.Name), why, keptLostGroups)
+		for range withPrefix(&c.routed, joinKey(old.Cluster, ""), "") {
+			return
+		}
+		c.clusterTopics.Delete(old.Cluster)
+	}
+}
+
+func (c *change) indexBrokers(old, g *Group) {
+	for _, b := range old.claims {
+		if !slices.Contains(g.claims, b) {
+			c.brokers.Delete(b.identityKey())
+			c.roster.Delete(b.rosterKey())
+			c.standbys.Delete(b.rosterKey())
+		}
+	}
+	for _, b := range g.claims {
+		if !slices.Contains(old.claims, b) {
+			c.brokers.Set(b.identityKey(), b)
+			c.roster.Set(b.rosterKey(), b)
+			if b.Standby {
+				c.standbys.Set(b.rosterKey(), b)
+			}
+			b.Hold.standby.Store(b.Standby)
+		}
+	}
+}
+
+// end takes a hold out of service. Its broker must be removed or given another hold in this change.
+func (c *change) end(h *Hold, err error) {
+	c.registry.retireLocked(h)
+	c.ended = append(c.ended, endedHold{h, err})
+}
+
+// remove ends a broker's registration.
+func (c *change) remove(b *LiveBroker, cause Cause, err error) {
+	c.end(b.Hold, err)
+	c.removals[cause]++
+	c.reportLeft(b, cause)
+	g := c.draft(b.Name)
+	g.withdraw(&b.Broker)
+	c.save(g, c.departure(b, cause))
+}
+
+func (c *change) departure(b *LiveBroker, cause Cause) *Departure {
+	return &Departure{Broker: b.Broker, Cause: cause, Time: c.now}
+}
+
+func (c *change) commit() {
+	r := c.registry
+	if c.dirty {
+		r.watchers.publish(&r.published, r.working.snapshot(), c.touched.sealed())
+	}
+	for _, e := range c.ended {
+		e.hold.finish(e.err)
+	}
+	for _, g := range c.regrouped {
+		for _, b := range g.claims {
+			signal(b.Hold.changed)
+		}
+	}
+	r.events.append(c.events...)
+}
+
+// signal wakes the reader of a channel with room for one, and never waits.
+func signal(ch chan<- struct{}) {
+	select {
+	case ch <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,83 @@
+package registry
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tidwall/btree"
+)
+
+// Cause is why a broker stopped serving a topic.
+type Cause int
+
+// The first three causes end a registration. After the others the broker is still live.
+const (
+	CauseClosed Cause = iota
+	CauseExpired
+	CauseUnregistered
+	// CauseMoved is a registration under another name or id.
+	CauseMoved
+	// CauseDisplaced is the loss of an id or name to another broker.
+	CauseDisplaced
+	// CauseWithdrawn is a table that no longer has the topic.
+	CauseWithdrawn
+	CauseDeleted
+	causeCount
+)
+
+var causeWords = [causeCount]struct{ label, clause string }{
+	CauseClosed:       {"closed", "its connection closed"},
+	CauseExpired:      {"expired", "it was silent for its timeout"},
+	CauseUnregistered: {"unregistered", "it was unregistered"},
+	CauseMoved:        {"moved", "it registered under another name or id"},
+	CauseDisplaced:    {"displaced", "another broker took its place"},
+	CauseWithdrawn:    {"withdrawn", "it stopped declaring the topic"},
+	CauseDeleted:      {"deleted", "an operator deleted the topic"},
+}
+
+// String returns a one-word label.
+func (c Cause) String() string { return causeWords[c].label }
+
+// Departure records who stopped serving, when and why.
+type Departure struct {
+	Broker Broker
+	Cause  Cause
+	Time   time.Time
+}
+
+// clause returns text such as "until 2026-01-02 03:04:05 UTC, when its connection closed".
+func (d *Departure) clause() string {
+	return fmt.Sprintf("until %s, when %s", d.Time.UTC().Format(timeLayout), causeWords[d.Cause].clause)
+}
+
+const timeLayout = "2006-01-02 15:04:05 MST"
+
+// Each record of departures keeps at least this many of the latest, and at most twice as many.
+const (
+	keptLostTopics = 50_000
+	keptLostGroups = 1_000
+)
+
+// recent is a map that forgets its older half when the newer is full.
+type recent[V any] struct {
+	newer, older btree.Map[string, V]
+}
+
+func (r *recent[V]) set(key string, value V, keep int) {
+	if r.newer.Len() >= keep {
+		r.older, r.newer = r.newer, btree.Map[string, V]{}
+	}
+	r.newer.Set(key, value)
+}
+
+func (r *recent[V]) get(key string) V {
+	value, ok := r.newer.Get(key)
+	if !ok {
+		value, _ = r.older.Get(key)
+	}
+	return value
+}
+
+func (r *recent[V]) snapshot() recent[V] {
+	return recent[V]{newer: *r.newer.Copy(), older: r.older}
+}

@@ -1,0 +1,117 @@
+package registry
+
+import (
+	"sync"
+	"time"
+)
+
+// EventKind says what happened.
+type EventKind int
+
+// The kinds of event.
+const (
+	EventJoined EventKind = iota + 1
+	EventLeft
+	EventMasterChanged
+	EventStandby
+	// EventRefused is a broker's request that failed.
+	EventRefused
+	EventTopicsChanged
+	EventDrained
+	EventUndrained
+	// EventStalled is a pause of the node itself.
+	EventStalled
+)
+
+// String returns a one-word label.
+func (k EventKind) String() string {
+	return [...]string{
+		EventJoined: "joined", EventLeft: "left", EventMasterChanged: "master_changed", EventStandby: "standby",
+		EventRefused: "refused", EventTopicsChanged: "topics_changed", EventDrained: "drained",
+		EventUndrained: "undrained", EventStalled: "stalled",
+	}[k]
+}
+
+// Event is one line of the registry's history.
+type Event struct {
+	// ID rises by one with each event. It starts from the clock, so it also rises across restarts.
+	ID   uint64
+	Time time.Time
+	Kind EventKind
+	// Cluster, BrokerName and Address are set as far as they apply.
+	Cluster    string
+	BrokerName string
+	Address    string
+	// Message is a sentence for people.
+	Message string
+}
+
+// keptEvents is the length of the history.
+const keptEvents = 10_000
+
+type eventLog struct {
+	mu          sync.Mutex
+	first, next uint64
+	ring        []Event // the event with an id is at (id-first) % keptEvents
+	grown       chan struct{}
+}
+
+func (l *eventLog) init(start time.Time) {
+	l.first = uint64(start.UnixMicro())
+	l.next = l.first
+	l.grown = make(chan struct{})
+}
+
+func (l *eventLog) append(events ...Event) {
+	if len(events) == 0 {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, e := range events {
+		if e.ID = l.next; len(l.ring) < keptEvents {
+			l.ring = append(l.ring, e)
+		} else {
+			l.ring[(e.ID-l.first)%keptEvents] = e
+		}
+		l.next++
+	}
+	close(l.grown)
+	l.grown = make(chan struct{})
+}
+
+// History is a run of events, oldest first.
+type History struct {
+	Events []Event
+	// Gap says that events between the one asked for and these are no longer kept,
+	// or that the id came from another run of the node.
+	Gap bool
+	// Last is the id to ask after next, and More says that later events exist already.
+	Last uint64
+	More bool
+	// Grown is closed when there is a new event.
+	Grown <-chan struct{}
+}
+
+// Events returns up to limit events that follow the one with the id after.
+// If after is 0 they start from the oldest that is kept.
+func (r *Registry) Events(after uint64, limit int) History {
+	l := &r.events
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	h := History{Last: after, Grown: l.grown}
+	if oldest := l.next - uint64(len(l.ring)); after < oldest-1 || after >= l.next {
+		h.Gap, h.Last = after != 0, oldest-1
+	}
+	for bytes := 0; h.Last+1 < l.next && len(h.Events) < limit && bytes < pageBytes-maxEventBytes; {
+		h.Last++
+		e := l.ring[(h.Last-l.first)%keptEvents]
+		h.Events = append(h.Events, e)
+		bytes += lengthOf(e.Cluster, e.BrokerName, e.Address, e.Message) + itemOverhead
+	}
+	h.More = h.Last+1 < l.next
+	return h
+}
+
+// maxEventBytes is more than any event's names and message take.
+const maxEventBytes = 32 * MaxNameBytes

@@ -1,0 +1,141 @@
+package registry
+
+import (
+	"container/heap"
+	"context"
+	"sync"
+	"time"
+)
+
+const (
+	// tick is how often deadlines are checked, and so how late an expiry can be.
+	tick = 25 * time.Millisecond
+	// stallThreshold is the gap between ticks that counts as a stall of the node. A broker that
+	// pings three times in the shortest timeout survives a shorter gap without help.
+	stallThreshold = 200 * time.Millisecond
+)
+
+// stallClock is monotonic time that notices when the process was not running.
+type stallClock struct {
+	start time.Time
+
+	mu       sync.Mutex
+	lastLook time.Duration
+}
+
+func (c *stallClock) now() time.Duration { return time.Since(c.start) }
+
+// checkedNow returns the time, having first made up to every broker for any stall before it.
+func (r *Registry) checkedNow() time.Duration {
+	r.clock.mu.Lock()
+	defer r.clock.mu.Unlock()
+	now := r.clock.now()
+	if stall := now - r.clock.lastLook; stall > stallThreshold {
+		for b := range values(withPrefix(&r.State().brokers, "", "")) {
+			b.Hold.grace.Store(int64(b.deadlineAfterStall(now, stall)))
+		}
+		r.reportStall(stall)
+	}
+	r.clock.lastLook = now
+	return now
+}
+
+// deadlineAfterStall grants a fresh timeout. A stall that is short beside the timeout is only
+// paid back, so that a node that hiccups every minute still removes its dead.
+func (b *LiveBroker) deadlineAfterStall(now, stall time.Duration) time.Duration {
+	if stall >= b.Timeout/10 {
+		return now + b.Timeout
+	}
+	return b.deadline(b.Hold.seen.Load()) + stall
+}
+
+func (b *LiveBroker) deadline(seen int64) time.Duration {
+	return max(time.Duration(seen)+b.Timeout, time.Duration(b.Hold.grace.Load()))
+}
+
+// expireUntil ticks apart from the sweeps, so that waiting for the writer is not taken for a stall.
+func (r *Registry) expireUntil(ctx context.Context) {
+	r.clock.mu.Lock()
+	r.clock.lastLook = r.clock.now()
+	r.clock.mu.Unlock()
+
+	ticks := make(chan struct{}, 1)
+	var sweeper sync.WaitGroup
+	defer sweeper.Wait()
+	defer close(ticks)
+	sweeper.Go(func() {
+		for range ticks {
+			_ = r.write(func(c *change) error { c.expire(r.checkedNow()); return nil })
+		}
+	})
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			r.checkedNow()
+			signal(ticks)
+		}
+	}
+}
+
+// expire looks only at holds that are due. A ping does not move its hold in the heap; this does.
+func (c *change) expire(now time.Duration) {
+	r := c.registry
+	for len(r.deadlines) > 0 && r.deadlines[0].due <= now {
+		h := r.deadlines[0]
+		b, seen := h.brokerIn(c.State), h.seen.Load()
+		switch deadline := b.deadline(seen); {
+		case deadline > now:
+			r.scheduleLocked(h, deadline)
+		case h.busy.Load() > 0:
+			r.scheduleLocked(h, now+1)
+		case h.seen.CompareAndSwap(seen, ^seen):
+			c.remove(b, CauseExpired, ErrExpired)
+		}
+	}
+}
+
+func (r *Registry) scheduleLocked(h *Hold, due time.Duration) {
+	if h.due = due; h.slot < 0 {
+		heap.Push(&r.deadlines, h)
+	} else {
+		heap.Fix(&r.deadlines, h.slot)
+	}
+}
+
+// retireLocked makes every later ping fail.
+func (r *Registry) retireLocked(h *Hold) {
+	heap.Remove(&r.deadlines, h.slot)
+	for {
+		if seen := h.seen.Load(); seen < 0 || h.seen.CompareAndSwap(seen, ^seen) {
+			return
+		}
+	}
+}
+
+// deadlineHeap holds every live hold, the next one due first.
+type deadlineHeap []*Hold
+
+func (d deadlineHeap) Len() int           { return len(d) }
+func (d deadlineHeap) Less(i, j int) bool { return d[i].due < d[j].due }
+
+func (d deadlineHeap) Swap(i, j int) {
+	d[i], d[j] = d[j], d[i]
+	d[i].slot, d[j].slot = i, j
+}
+
+func (d *deadlineHeap) Push(x any) {
+	h := x.(*Hold)
+	h.slot = len(*d)
+	*d = append(*d, h)
+}
+
+func (d *deadlineHeap) Pop() any {
+	last := len(*d) - 1
+	h := (*d)[last]
+	(*d)[last], *d = nil, (*d)[:last]
+	return h
+}

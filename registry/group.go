@@ -1,0 +1,58 @@
+package registry
+
+// Group is the brokers that share one broker name, and the topics that they serve.
+type Group struct {
+	Name    string
+	Cluster string
+	// Members are the routed brokers, sorted by id.
+	Members []*LiveBroker
+	Topics  *Table
+	Drained bool
+
+	// claims holds every live broker under the name: members, and standbys of any cluster.
+	claims []*LiveBroker
+	// digest covers what a route shows of the group.
+	digest Digest
+	// lastMaster explains a group that has no master.
+	lastMaster *Departure
+}
+
+// Master returns the member with id 0, or nil.
+func (g *Group) Master() *LiveBroker {
+	if len(g.Members) > 0 && g.Members[0].ID == MasterID {
+		return g.Members[0]
+	}
+	return nil
+}
+
+// Zone is the first member's zone.
+func (g *Group) Zone() string { return g.Members[0].Zone }
+
+// CanActAsMaster reports whether the first member is willing to stand in for a master.
+func (g *Group) CanActAsMaster() bool { return len(g.Members) > 0 && g.Members[0].CanActAsMaster }
+
+// ActingMaster reports whether the group has no master and its first member stands in.
+func (g *Group) ActingMaster() bool { return g.Master() == nil && g.CanActAsMaster() }
+
+// takesWrites decides the write bit of every topic on the group. What was declared is never overwritten.
+func (g *Group) takesWrites() bool { return !g.Drained && g.Master() != nil }
+
+func (g *Group) sumUp() Digest {
+	if len(g.Members) == 0 {
+		return Digest{}
+	}
+	h := hasher(nil).text(g.Cluster).text(g.Name).text(g.Zone()).bool(g.ActingMaster())
+	for _, m := range g.Members {
+		h = h.int(m.ID).text(m.Address).int(int64(len(m.FilterServers)))
+		for _, address := range m.FilterServers {
+			h = h.text(address)
+		}
+	}
+	return h.sum()
+}
+
+// routesAs reports whether a topic has the same route on g as on other.
+func (g *Group) routesAs(other *Group) bool {
+	return g.digest == other.digest && g.takesWrites() == other.takesWrites() &&
+		g.CanActAsMaster() == other.CanActAsMaster()
+}

@@ -1,0 +1,181 @@
+package registry
+
+import (
+	"crypto/rand"
+	"sync/atomic"
+	"time"
+)
+
+// HoldKind is what keeps a broker registered.
+type HoldKind int
+
+// The kinds of hold.
+const (
+	HoldStream HoldKind = iota + 1
+	// HoldLease lasts for its timeout. Registering again renews it.
+	HoldLease
+	// HoldRemoting is a RocketMQ connection. Its tables may be partial, so they merge.
+	HoldRemoting
+	// HoldRestored comes from a node that stopped, and loses every conflict to the other kinds.
+	HoldRestored
+)
+
+func (k HoldKind) defaultTimeout() time.Duration {
+	if k == HoldStream {
+		return 5 * time.Second
+	}
+	return 120 * time.Second
+}
+
+// Hold keeps one broker registered until it is released, falls silent, is unregistered or is
+// taken over by a newer hold. Once it has ended, nothing done through it has any effect.
+type Hold struct {
+	registry *Registry
+	id       string
+	kind     HoldKind
+	key      string // the broker's identityKey
+	peer     atomic.Pointer[string]
+
+	// seen is the clock at the last sign of life. It is inverted, and so negative, once the hold has ended.
+	seen atomic.Int64
+	// grace is a deadline granted after a stall of the node.
+	grace atomic.Int64
+	// busy counts the broker's requests that are being applied. It cannot expire meanwhile.
+	busy    atomic.Int32
+	standby atomic.Bool
+
+	changed chan struct{}
+	done    chan struct{}
+	err     error // set before done is closed
+
+	// The writer's own: when to look at the hold next, and its place in the heap.
+	due  time.Duration
+	slot int
+}
+
+func (r *Registry) newHold(kind HoldKind, b *Broker) *Hold {
+	h := &Hold{
+		registry: r, id: rand.Text(), kind: kind, key: b.identityKey(), slot: -1,
+		changed: make(chan struct{}, 1), done: make(chan struct{}),
+	}
+	h.peer.Store(new(string))
+	h.touch()
+	return h
+}
+
+// ID tells this hold from every other.
+func (h *Hold) ID() string { return h.id }
+
+// Kind says what keeps the broker registered.
+func (h *Hold) Kind() HoldKind { return h.kind }
+
+// Peer is the address that the broker's last registration came from.
+func (h *Hold) Peer() string { return *h.peer.Load() }
+
+// LastSeen is the time of the broker's last sign of life.
+func (h *Hold) LastSeen() time.Time {
+	seen := h.seen.Load()
+	return h.registry.clock.start.Add(time.Duration(max(seen, ^seen)))
+}
+
+// Done is closed when the hold has ended and the state shows it.
+func (h *Hold) Done() <-chan struct{} { return h.done }
+
+// Err says why the hold ended, or is nil.
+func (h *Hold) Err() error {
+	if h.seen.Load() >= 0 {
+		return nil
+	}
+	<-h.done
+	return h.err
+}
+
+// Changed receives a value when the broker's [Standing] may have changed.
+func (h *Hold) Changed() <-chan struct{} { return h.changed }
+
+// Standing says where the broker stands now. It is false once the hold has ended.
+func (h *Hold) Standing() (Standing, bool) {
+	s := h.registry.State()
+	if b := h.brokerIn(s); b != nil {
+		return s.Standing(b), true
+	}
+	return Standing{}, false
+}
+
+// Ping records a sign of life, or says why the hold has ended.
+// It waits for the writer only when it promotes a standby.
+func (h *Hold) Ping() error {
+	if !h.touch() {
+		return h.Err()
+	}
+	if !h.standby.Load() || h.promotable(h.registry.State()) == nil {
+		return nil
+	}
+	defer h.Occupy()()
+	err := h.registry.write(func(c *change) error {
+		if old := h.promotable(c.State); old != nil {
+			b := *old
+			c.claim(&b, old, tableChange{})
+		}
+		return nil
+	})
+	h.touch()
+	return err
+}
+
+// Release removes the broker, unless the hold has already ended.
+func (h *Hold) Release() {
+	// A stopped registry keeps its brokers, so there is no failure to report.
+	_ = h.registry.write(func(c *change) error {
+		if b := h.brokerIn(c.State); b != nil {
+			c.remove(b, CauseClosed, ErrReleased)
+		}
+		return nil
+	})
+}
+
+func (h *Hold) brokerIn(s *State) *LiveBroker {
+	if b, ok := s.brokers.Get(h.key); ok && b.Hold == h {
+		return b
+	}
+	return nil
+}
+
+// promotable returns the hold's broker if it is a standby with nothing in its way.
+func (h *Hold) promotable(s *State) *LiveBroker {
+	b := h.brokerIn(s)
+	if b == nil || !b.Standby {
+		return nil
+	}
+	g, _ := s.groups.Get(b.Name)
+	if kind, _ := g.obstacleTo(b, true); kind != noObstacle {
+		return nil
+	}
+	return b
+}
+
+// touch reports false if the hold has ended. It races with expiry on seen, so exactly one wins.
+func (h *Hold) touch() bool {
+	now := int64(h.registry.clock.now())
+	for {
+		seen := h.seen.Load()
+		if seen < 0 {
+			return false
+		}
+		if h.seen.CompareAndSwap(seen, max(seen, now)) {
+			return true
+		}
+	}
+}
+
+// Occupy keeps the hold from expiring until the returned function is called.
+// It is for the time that the node spends on a request of this broker.
+func (h *Hold) Occupy() func() {
+	h.busy.Add(1)
+	return func() { h.busy.Add(-1) }
+}
+
+func (h *Hold) finish(err error) {
+	h.err = err
+	close(h.done)
+}

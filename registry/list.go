@@ -1,0 +1,169 @@
+package registry
+
+import (
+	"iter"
+	"math"
+	"strings"
+)
+
+// TopicFilter selects topics. Each field that is set must match.
+type TopicFilter struct {
+	Cluster    string
+	BrokerName string
+	Prefix     string
+	// Contains matches part of the name, in any letter case.
+	Contains string
+	Kind     TopicKind
+	// Unwritable keeps only topics with no writable queue.
+	Unwritable bool
+}
+
+// TopicSummary is a topic in one line. The counts are sums over its groups.
+type TopicSummary struct {
+	Name           string
+	Kind           TopicKind
+	Clusters       []string
+	Groups         int
+	ReadQueues     uint32
+	WriteQueues    uint32
+	WritableQueues uint32
+}
+
+// ListTopics returns a page of topics in name order.
+func (s *State) ListTopics(filter TopicFilter, req PageRequest) (Page[TopicSummary], error) {
+	p, err := newPager("topics", req)
+	err = firstError(err, checkOptional("cluster", filter.Cluster), checkOptional("broker_name", filter.BrokerName),
+		checkOptional("prefix", filter.Prefix), checkOptional("contains", filter.Contains))
+	if err != nil {
+		return Page[TopicSummary]{}, err
+	}
+	summaries := func(yield func(string, TopicSummary) bool) {
+		summarize := memoize(s.summarize)
+		for name, placed := range s.matching(filter, p.after) {
+			summary := summarize(placed)
+			summary.Name, summary.Kind = name, s.Kind(name)
+			if !yield(name, summary) {
+				return
+			}
+		}
+	}
+	return fillPage(p, summaries, func(t TopicSummary) int { return len(t.Name) + lengthOf(t.Clusters...) }), nil
+}
+
+// TopicNames yields the topics that match, in name order.
+func (s *State) TopicNames(filter TopicFilter) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		s.matching(filter, "")(func(name string, _ *placement) bool { return yield(name) })
+	}
+}
+
+// CountTopics is the number of topics that match.
+func (s *State) CountTopics(filter TopicFilter) (count int) {
+	if filter == (TopicFilter{}) {
+		return s.topics.Len()
+	}
+	for range s.matching(filter, "") {
+		count++
+	}
+	return count
+}
+
+func (s *State) matching(filter TopicFilter, after string) iter.Seq2[string, *placement] {
+	return func(yield func(string, *placement) bool) {
+		contains := strings.ToLower(filter.Contains)
+		placedRight := func(p *placement) bool {
+			_, onGroup := p.find(filter.BrokerName)
+			return (filter.BrokerName == "" || onGroup) && (filter.Cluster == "" || p.inCluster(filter.Cluster)) &&
+				(!filter.Unwritable || !s.writable(p, nil))
+		}
+		anywhere := filter.BrokerName == "" && filter.Cluster == "" && !filter.Unwritable
+		placedRight = memoize(placedRight)
+		for name, p := range withPrefix(&s.topics, filter.Prefix, after) {
+			if (anywhere || placedRight(p)) && (contains == "" || strings.Contains(strings.ToLower(name), contains)) &&
+				(filter.Kind == 0 || s.Kind(name) == filter.Kind) && !yield(name, p) {
+				return
+			}
+		}
+	}
+}
+
+// writable reports whether p has a writable queue on a group that excluded, if set, does not match.
+func (s *State) writable(p *placement, excluded func(*Group) bool) bool {
+	for g, share := range s.sharesIn(p, "") {
+		if g.takesWrites() && share.queues.Writable() && (excluded == nil || !excluded(g)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *State) summarize(p *placement) TopicSummary {
+	summary := TopicSummary{Clusters: p.clusters(), Groups: len(p.shares)}
+	add := func(sum *uint32, n uint32) { *sum = uint32(min(uint64(*sum)+uint64(n), math.MaxUint32)) }
+	for g, share := range s.sharesIn(p, "") {
+		add(&summary.ReadQueues, share.queues.Read)
+		add(&summary.WriteQueues, share.queues.Write)
+		if g.takesWrites() && share.queues.Writable() {
+			add(&summary.WritableQueues, share.queues.Write)
+		}
+	}
+	return summary
+}
+
+// memoize lets a scan over many topics do its work once for each placement.
+func memoize[K comparable, V any](compute func(K) V) func(K) V {
+	known := map[K]V{}
+	return func(key K) V {
+		value, ok := known[key]
+		if !ok {
+			value = compute(key)
+			known[key] = value
+		}
+		return value
+	}
+}
+
+// ListGroups returns a page of groups in order of cluster and name.
+func (s *State) ListGroups(req PageRequest) (Page[*Group], error) {
+	p, err := newPager("clusters", req)
+	if err != nil {
+		return Page[*Group]{}, err
+	}
+	return fillPage(p, withPrefix(&s.routed, "", p.after), func(g *Group) int {
+		bytes := lengthOf(g.Cluster, g.Cluster, g.Name, g.Zone())
+		for _, m := range g.Members {
+			bytes += 16 + lengthOf(m.Address) + lengthOf(m.FilterServers...)
+		}
+		return bytes
+	}), nil
+}
+
+// BrokerFilter selects brokers. Each field that is set must match.
+type BrokerFilter struct {
+	Cluster    string
+	BrokerName string
+}
+
+// ListBrokers returns a page of live brokers, standbys included, in order of cluster, name and id.
+func (s *State) ListBrokers(filter BrokerFilter, req PageRequest) (Page[*LiveBroker], error) {
+	p, err := newPager("brokers", req)
+	err = firstError(err, checkOptional("cluster", filter.Cluster), checkOptional("broker_name", filter.BrokerName))
+	if err != nil {
+		return Page[*LiveBroker]{}, err
+	}
+	var prefix string
+	if filter.Cluster != "" {
+		prefix = joinKey(filter.Cluster, filter.BrokerName)
+	}
+	matching := func(yield func(string, *LiveBroker) bool) {
+		for key, b := range withPrefix(&s.roster, prefix, p.after) {
+			if (filter.BrokerName == "" || b.Name == filter.BrokerName) && !yield(key, b) {
+				return
+			}
+		}
+	}
+	return fillPage(p, matching, func(b *LiveBroker) int {
+		return lengthOf(b.Cluster, b.Name, b.Address, b.HAAddress, b.Zone, b.Version, b.Hold.Peer(),
+			s.Standing(b).StandbyReason) + lengthOf(b.FilterServers...)
+	}), nil
+}

@@ -1,0 +1,281 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+)
+
+// Registration is a broker and its topic table.
+// The registry keeps FilterServers and each Mapping, so the caller must not change them later.
+type Registration struct {
+	Broker Broker
+	Topics []Topic
+	// DataVersion, if its Counter or TimestampMS is set, lets a renewal of the same hold,
+	// id and version skip the table.
+	DataVersion DataVersion
+	// Timeout is the silence that ends the registration. If zero it is 5s on a stream, else 120s.
+	Timeout time.Duration
+	// ClaimedAt is when the process took its id. If zero, it is when the node first saw the claim.
+	ClaimedAt time.Time
+	// Peer is where the request came from, for people to read.
+	Peer string
+}
+
+// TopicUpdate changes the table that a hold registered.
+type TopicUpdate struct {
+	Put    []Topic
+	Remove []string
+	// DataVersion is the version after the change. If nil, only the state version is kept.
+	DataVersion *DataVersion
+}
+
+// Grant is what a registration was given.
+type Grant struct {
+	Hold     *Hold
+	Timeout  time.Duration
+	Standing Standing
+	// TableSkipped says that the data version was unchanged, so the table was not read.
+	TableSkipped bool
+}
+
+// Register starts a hold on a broker, taking over from any that it has.
+// A HoldLease renews the broker's lease instead, unless the claim time shows another process.
+func (r *Registry) Register(ctx context.Context, kind HoldKind, reg Registration) (Grant, error) {
+	return r.register(ctx, kind, reg, func(old *LiveBroker) (*Hold, error) {
+		if kind == HoldLease && old != nil && old.Hold.kind == HoldLease &&
+			(reg.ClaimedAt.IsZero() || reg.ClaimedAt.Equal(old.ClaimedAt) || !old.sameClaim(&reg.Broker)) {
+			return old.Hold, nil
+		}
+		return nil, nil
+	})
+}
+
+// Renew registers the hold's broker again, perhaps under another name or id.
+func (h *Hold) Renew(ctx context.Context, reg Registration) (Grant, error) {
+	return h.registry.register(ctx, h.kind, reg, func(old *LiveBroker) (*Hold, error) {
+		if reg.Broker.identityKey() != h.key {
+			return nil, Invalid("broker", "names another cluster or address than this stream registered; open a stream for each broker")
+		}
+		if old == nil || old.Hold != h {
+			return nil, h.Err()
+		}
+		return h, nil
+	})
+}
+
+// errTableNeeded means that a table that looked skippable no longer is.
+var errTableNeeded = errors.New("table needed")
+
+// register does the work that needs no lock, and then applies reg.
+// renewed returns the hold that reg renews, given the broker's record, or nil for a new hold.
+func (r *Registry) register(ctx context.Context, kind HoldKind, reg Registration, renewed func(*LiveBroker) (*Hold, error)) (Grant, error) {
+	reg.Timeout = cmp.Or(reg.Timeout, kind.defaultTimeout())
+	if err := reg.check(); err != nil {
+		return Grant{}, err
+	}
+	old := r.State().Broker(reg.Broker.Cluster, reg.Broker.Address)
+	if old != nil {
+		defer old.Hold.Occupy()()
+	}
+	hold, err := renewed(old)
+	if err != nil {
+		return Grant{}, err
+	}
+
+	var table *Table
+	var grant Grant
+	apply := func(c *change) (err error) {
+		old := c.Broker(reg.Broker.Cluster, reg.Broker.Address)
+		if hold, err = renewed(old); err != nil {
+			return err
+		}
+		if table == nil && !reg.skipsTable(old, hold) {
+			return errTableNeeded
+		}
+		grant, err = c.register(kind, &reg, table, old, hold)
+		return err
+	}
+	err = errTableNeeded
+	if reg.skipsTable(old, hold) {
+		err = r.writeInTurn(ctx, apply)
+	}
+	if errors.Is(err, errTableNeeded) {
+		var rows []row
+		if rows, err = r.checkedEdits("topics", reg.Topics, nil); err == nil {
+			table, reg.Topics = r.edit(emptyTable, rows), nil
+			err = r.writeInTurn(ctx, apply)
+		}
+	}
+	return grant, err
+}
+
+func (reg *Registration) check() error {
+	if reg.Timeout < MinTimeout || reg.Timeout > MaxTimeout {
+		return Invalid("timeout", "is %v; it must be from %v to %v", reg.Timeout, MinTimeout, MaxTimeout)
+	}
+	return reg.Broker.check()
+}
+
+func (reg *Registration) skipsTable(old *LiveBroker, renewed *Hold) bool {
+	return renewed != nil && old.sameClaim(&reg.Broker) &&
+		reg.DataVersion.identifiesTable() && reg.DataVersion == old.DataVersion
+}
+
+// register applies reg under hold, or under a new one if that is nil. A nil table was skipped.
+func (c *change) register(kind HoldKind, reg *Registration, table *Table, old *LiveBroker, hold *Hold) (Grant, error) {
+	if err := c.checkRoom(&reg.Broker, old); err != nil {
+		return Grant{}, err
+	}
+	b := &LiveBroker{
+		Broker: reg.Broker, DataVersion: reg.DataVersion, Timeout: reg.Timeout, Hold: hold, declared: table,
+		ClaimedAt: c.now, RegisteredAt: c.now, claimGiven: !reg.ClaimedAt.IsZero(),
+	}
+	if old != nil && old.Name == b.Name {
+		b.RegisteredAt = old.RegisteredAt
+		if old.ID == b.ID {
+			b.ClaimedAt = old.ClaimedAt
+		}
+	}
+	if b.claimGiven {
+		b.ClaimedAt = reg.ClaimedAt
+	}
+	if table == nil {
+		b.declared = old.declared
+	}
+	if hold == nil {
+		c.takeOver(kind, b, old)
+	}
+	b.Hold.peer.Store(new(reg.Peer))
+	c.claim(b, old, tableChange{registered: true, whole: table})
+	c.keepAlive(b)
+	return Grant{Hold: b.Hold, Timeout: b.Timeout, Standing: c.Standing(b), TableSkipped: table == nil}, nil
+}
+
+func (c *change) checkRoom(b *Broker, old *LiveBroker) error {
+	if limit := c.registry.cfg.MaxBrokers; old == nil && c.brokers.Len() >= limit {
+		return OverLimit("broker", "this node has its limit of %d brokers; raise --max-brokers", limit)
+	}
+	if g, ok := c.groups.Get(b.Name); ok && len(g.claims) >= MaxGroupSize && (old == nil || old.Name != b.Name) {
+		return OverLimit("broker.broker_name", "%q has the limit of %d brokers; give each group its own name", b.Name, MaxGroupSize)
+	}
+	return nil
+}
+
+// takeOver gives b a new hold, and ends the one that it had.
+func (c *change) takeOver(kind HoldKind, b, old *LiveBroker) {
+	b.Hold = c.registry.newHold(kind, &b.Broker)
+	switch {
+	case old == nil:
+	case b.claimGiven && old.claimGiven && b.ClaimedAt.Equal(old.ClaimedAt):
+		c.end(old.Hold, ErrDuplicated)
+	default:
+		c.end(old.Hold, ErrSuperseded)
+	}
+}
+
+// keepAlive starts b's timeout afresh. It comes last, so that a long change does not use that up.
+func (c *change) keepAlive(b *LiveBroker) {
+	b.Hold.touch()
+	b.Hold.grace.Store(0)
+	c.registry.scheduleLocked(b.Hold, b.deadline(b.Hold.seen.Load()))
+}
+
+// Update changes the topics that it names.
+func (h *Hold) Update(ctx context.Context, update TopicUpdate) error {
+	defer h.Occupy()()
+	r := h.registry
+	edits, err := r.checkedEdits("put", update.Put, update.Remove)
+	if err != nil {
+		return err
+	}
+	return r.writeInTurn(ctx, func(c *change) error {
+		old := h.brokerIn(c.State)
+		if old == nil {
+			return h.Err()
+		}
+		b := *old
+		b.declared = r.edit(old.declared, edits)
+		if err := r.checkTopicCount("put", b.declared.Len()); err != nil {
+			return err
+		}
+		// The old version no longer describes the table, so it must not let a renewal skip it.
+		b.DataVersion = *cmp.Or(update.DataVersion, &DataVersion{StateVersion: old.DataVersion.StateVersion})
+		c.claim(&b, old, tableChange{edits: edits})
+		c.keepAlive(&b)
+		return nil
+	})
+}
+
+// Unregister removes a broker however it registered, and reports whether it was there.
+// If holdID is set, only that hold is ended, so that a late call cannot remove a successor.
+func (r *Registry) Unregister(cluster, address, holdID string) (removed bool, err error) {
+	if err := firstError(CheckField("cluster", cluster), checkAddress("address", address)); err != nil {
+		return false, err
+	}
+	err = r.write(func(c *change) error {
+		b := c.Broker(cluster, address)
+		if removed = b != nil && (holdID == "" || holdID == b.Hold.id); removed {
+			c.remove(b, CauseUnregistered, ErrUnregistered)
+		}
+		return nil
+	})
+	return removed, err
+}
+
+// tableChange is what one message says about a broker's topics. A ping says nothing.
+type tableChange struct {
+	registered bool
+	// whole is a registration's table, or nil if that was skipped.
+	whole *Table
+	edits []row
+}
+
+// claim puts b in its group in place of old, and applies its topics as its role there allows.
+func (c *change) claim(b, old *LiveBroker, topics tableChange) {
+	if old != nil && old.Name != b.Name {
+		left := c.draft(old.Name)
+		left.withdraw(&old.Broker)
+		c.save(left, c.departure(old, CauseMoved))
+	}
+	before, _ := c.groups.Get(b.Name)
+	before = cmp.Or(before, noGroup)
+	g := c.draft(b.Name)
+	g.admit(b, old)
+	promoted := old == nil || old.Standby || !old.sameClaim(&b.Broker)
+	g.Topics = c.topicsAfter(g, b, topics, promoted)
+	if b.unchangedFrom(old) && g.Topics.digest == before.Topics.digest {
+		return
+	}
+	c.reportClaim(b, old)
+	c.save(g, c.departureFrom(before, g, b))
+}
+
+func (c *change) topicsAfter(g *Group, b *LiveBroker, topics tableChange, promoted bool) *Table {
+	switch role := g.roleOf(b); {
+	case role == roleNone:
+		return g.Topics
+	case role == roleMaster && (promoted || topics.whole != nil):
+		return b.declared
+	case role == roleSupplier && (promoted || topics.registered):
+		return c.registry.edit(c.registry.merge(g.Topics, b.declared), topics.edits)
+	default:
+		return c.registry.edit(g.Topics, topics.edits)
+	}
+}
+
+// departureFrom blames whatever b's message took from the group on the member that lost its place,
+// or on b's table if none did.
+func (c *change) departureFrom(before, g *Group, b *LiveBroker) *Departure {
+	for _, member := range before.Members {
+		switch {
+		case member.sameProcess(&b.Broker) && member.ID != b.ID:
+			return c.departure(member, CauseMoved)
+		case !member.sameProcess(&b.Broker) && !slices.Contains(g.claims, member):
+			return c.departure(member, CauseDisplaced)
+		}
+	}
+	return c.departure(b, CauseWithdrawn)
+}

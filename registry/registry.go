@@ -1,0 +1,127 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// The defaults of [Config].
+const (
+	DefaultMaxTopics   = 1_000_000
+	DefaultMaxBrokers  = 100_000
+	DefaultMaxWatchers = 100_000
+)
+
+// Config sets a registry's limits. A zero field takes its default.
+type Config struct {
+	// MaxTopics counts the topics of one broker.
+	MaxTopics   int
+	MaxBrokers  int
+	MaxWatchers int
+}
+
+// Registry holds the route tables. Its methods are safe for concurrent use.
+type Registry struct {
+	cfg       Config
+	published atomic.Pointer[State]
+	stopped   chan struct{}
+	clock     stallClock
+	watchers  watcherIndex
+	events    eventLog
+
+	queuePool     pool[Digest, sharedQueues]
+	chunkPool     pool[Digest, Chunk]
+	sharePool     pool[Digest, share]
+	placementPool pool[uint64, placement]
+
+	// turnstile lines up the changes that carry topics before they reach mu,
+	// so that a removal waits for one of them at most.
+	turnstile chan struct{}
+
+	// mu makes its holder the one writer. It is taken before watchers.mu and events.mu.
+	mu         sync.Mutex
+	working    State
+	deadlines  deadlineHeap
+	lastChange time.Time
+}
+
+// New returns an empty Registry. Brokers expire only while [Registry.Run] is running.
+func New(cfg Config) *Registry {
+	cfg.MaxTopics = cmp.Or(cfg.MaxTopics, DefaultMaxTopics)
+	cfg.MaxBrokers = cmp.Or(cfg.MaxBrokers, DefaultMaxBrokers)
+	cfg.MaxWatchers = cmp.Or(cfg.MaxWatchers, DefaultMaxWatchers)
+	r := &Registry{cfg: cfg, stopped: make(chan struct{}), turnstile: make(chan struct{}, 1)}
+	r.clock.start = time.Now()
+	r.events.init(r.clock.start)
+	r.published.Store(r.working.snapshot())
+	return r
+}
+
+// State returns the current state, which includes every change that has returned. It takes no lock.
+func (r *Registry) State() *State { return r.published.Load() }
+
+// Run expires silent brokers until ctx ends. It then freezes the state as it is, and ends
+// every hold with [ErrStopped]. Call it once.
+func (r *Registry) Run(ctx context.Context) {
+	r.expireUntil(ctx)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	close(r.stopped)
+	for len(r.deadlines) > 0 {
+		h := r.deadlines[0]
+		r.retireLocked(h)
+		h.finish(ErrStopped)
+	}
+}
+
+// Stopped is closed once the state is frozen.
+func (r *Registry) Stopped() <-chan struct{} { return r.stopped }
+
+func (r *Registry) isStopped() bool {
+	select {
+	case <-r.stopped:
+		return true
+	default:
+		return false
+	}
+}
+
+// write runs apply as the one writer, and publishes what it did.
+// There is no rollback: apply may fail only before it has saved anything.
+func (r *Registry) write(apply func(*change) error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.isStopped() {
+		return ErrStopped
+	}
+	// Claims are ordered by this time, so no two changes may share it.
+	now := time.Now().Round(0)
+	if !now.After(r.lastChange) {
+		now = r.lastChange.Add(1)
+	}
+	r.lastChange = now
+	c := change{registry: r, State: &r.working, now: now}
+	err := apply(&c)
+	c.commit()
+	return err
+}
+
+// writeInTurn is write for a change that may be large. A caller that has given up changes
+// nothing: its request could otherwise land after, and displace, the retry.
+func (r *Registry) writeInTurn(ctx context.Context, apply func(*change) error) error {
+	select {
+	case r.turnstile <- struct{}{}:
+		defer func() { <-r.turnstile }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	return r.write(func(c *change) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return apply(c)
+	})
+}

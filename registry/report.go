@@ -1,0 +1,115 @@
+package registry
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// This file words the events.
+
+func (c *change) report(kind EventKind, b *Broker, format string, args ...any) {
+	c.events = append(c.events, Event{
+		Time: c.now, Kind: kind, Cluster: b.Cluster, BrokerName: b.Name, Address: b.Address,
+		Message: fmt.Sprintf(format, args...),
+	})
+}
+
+func (c *change) reportClaim(b, old *LiveBroker) {
+	switch {
+	case old == nil:
+		c.report(EventJoined, &b.Broker, "%s joined with %s", b, plural(b.TopicCount(), "topic"))
+	case !old.sameClaim(&b.Broker):
+		c.report(EventJoined, &b.Broker, "%s joined, having been %s/%d", b, old.Name, old.ID)
+	case old.Standby && !b.Standby:
+		c.report(EventJoined, &b.Broker, "%s left standby and is routed", b)
+	case old.restored() && !b.restored():
+		c.report(EventJoined, &b.Broker, "%s is back after the node's restart", b)
+	}
+}
+
+func (c *change) reportLeft(b *LiveBroker, cause Cause) {
+	why := causeWords[cause].clause
+	if cause == CauseExpired {
+		why = fmt.Sprintf("%s of %v", why, b.Timeout)
+	}
+	c.report(EventLeft, &b.Broker, "%s left: %s", b, why)
+}
+
+func (c *change) reportGroup(old, g *Group) {
+	for _, b := range g.claims {
+		wasStandby := func(earlier *LiveBroker) bool { return earlier.Standby && earlier.sameClaim(&b.Broker) }
+		if b.Standby && !slices.ContainsFunc(old.claims, wasStandby) {
+			c.report(EventStandby, &b.Broker, "%s is a standby: %s", b, g.standbyReason(b))
+		}
+	}
+	was, is := old.Master(), g.Master()
+	switch {
+	case len(old.Members) == 0 || len(g.Members) == 0:
+	case is == nil && was != nil:
+		c.report(EventMasterChanged, &was.Broker, "%s/%s has no master, so its topics are read-only", g.Cluster, g.Name)
+	case is != nil && (was == nil || !was.sameProcess(&is.Broker)):
+		c.report(EventMasterChanged, &is.Broker, "the master of %s/%s is now %s", g.Cluster, g.Name, is.Address)
+	}
+}
+
+// topicTally sums up the topics that one change did something to.
+type topicTally struct {
+	removed, changed, added nameSample
+}
+
+// count takes how the topic's number of groups moved: by -1, 0 or 1.
+func (t *topicTally) count(topic string, moved int) {
+	[]*nameSample{&t.removed, &t.changed, &t.added}[moved+1].add(topic)
+}
+
+func (c *change) reportTopics(g *Group, tally topicTally) {
+	var parts []string
+	for _, part := range []struct {
+		verb  string
+		names nameSample
+	}{{"added", tally.added}, {"changed", tally.changed}, {"removed", tally.removed}} {
+		if part.names.total > 0 {
+			parts = append(parts, part.verb+" "+part.names.String())
+		}
+	}
+	if len(parts) > 0 {
+		c.report(EventTopicsChanged, &Broker{Cluster: g.Cluster, Name: g.Name}, "%s/%s %s", g.Cluster, g.Name, strings.Join(parts, "; "))
+	}
+}
+
+func (r *Registry) reportStall(length time.Duration) {
+	r.events.append(Event{
+		Time: time.Now(), Kind: EventStalled,
+		Message: fmt.Sprintf("the node did not run for %v, and has extended its brokers' timeouts", length.Round(time.Millisecond)),
+	})
+}
+
+// nameSample keeps the first few of many names, for a sentence.
+type nameSample struct {
+	first [3]string
+	total int
+}
+
+func (s *nameSample) add(name string) {
+	if s.total < len(s.first) {
+		s.first[s.total] = name
+	}
+	s.total++
+}
+
+func (s nameSample) String() string {
+	text := strings.Join(s.first[:min(s.total, len(s.first))], ", ")
+	if s.total > len(s.first) {
+		text += fmt.Sprintf(" and %d more", s.total-len(s.first))
+	}
+	return text
+}
+
+func plural(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}

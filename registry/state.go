@@ -1,0 +1,130 @@
+package registry
+
+import (
+	"iter"
+	"strings"
+
+	"github.com/tidwall/btree"
+)
+
+// State is the registry at one moment. It never changes.
+type State struct {
+	topics btree.Map[string, *placement]
+	// groups has every name that a live broker claims, even if all are standbys.
+	groups btree.Map[string, *Group]
+	// routed has the groups with a member, by cluster and name.
+	routed        btree.Map[string, *Group]
+	clusterTopics btree.Map[string, int]
+	brokers       btree.Map[string, *LiveBroker] // by identityKey
+	roster        btree.Map[string, *LiveBroker] // by rosterKey
+	standbys      btree.Map[string, *LiveBroker] // by rosterKey
+	lostTopics    recent[*Departure]
+	lostGroups    recent[*Departure]
+
+	// groupEpoch rises whenever a group changes in a way that routes show.
+	groupEpoch uint64
+	masterless int
+	removals   [causeCount]uint64
+}
+
+// snapshot shares every tree with s, and leaves each to copy a node before it next writes to it.
+func (s *State) snapshot() *State {
+	frozen := *s
+	frozen.topics = *s.topics.Copy()
+	frozen.groups = *s.groups.Copy()
+	frozen.routed = *s.routed.Copy()
+	frozen.clusterTopics = *s.clusterTopics.Copy()
+	frozen.brokers = *s.brokers.Copy()
+	frozen.roster = *s.roster.Copy()
+	frozen.standbys = *s.standbys.Copy()
+	frozen.lostTopics = s.lostTopics.snapshot()
+	frozen.lostGroups = s.lostGroups.snapshot()
+	return &frozen
+}
+
+// Counts sizes up a [State].
+type Counts struct {
+	Clusters            int
+	Groups              int
+	GroupsWithoutMaster int
+	// Brokers includes the standbys.
+	Brokers  int
+	Standbys int
+	Topics   int
+}
+
+// Counts returns the size of each table.
+func (s *State) Counts() Counts {
+	return Counts{
+		Clusters: s.clusterTopics.Len(), Groups: s.routed.Len(), GroupsWithoutMaster: s.masterless,
+		Brokers: s.brokers.Len(), Standbys: s.standbys.Len(), Topics: s.topics.Len(),
+	}
+}
+
+// Removals is how many brokers have left for a cause since the registry was made.
+func (s *State) Removals(cause Cause) uint64 { return s.removals[cause] }
+
+// Group returns the group of that name, or nil if it has no member.
+func (s *State) Group(name string) *Group {
+	if g, ok := s.groups.Get(name); ok && len(g.Members) > 0 {
+		return g
+	}
+	return nil
+}
+
+// Groups yields every group in order of cluster and name.
+func (s *State) Groups() iter.Seq[*Group] { return values(withPrefix(&s.routed, "", "")) }
+
+// HasCluster reports whether a cluster has a group.
+func (s *State) HasCluster(name string) bool {
+	_, ok := s.clusterTopics.Get(name)
+	return ok
+}
+
+// ClusterTopicCount is the number of distinct topics on a cluster's groups.
+func (s *State) ClusterTopicCount(name string) int {
+	count, _ := s.clusterTopics.Get(name)
+	return count
+}
+
+// Broker returns a live broker, or nil.
+func (s *State) Broker(cluster, address string) *LiveBroker {
+	b, _ := s.brokers.Get(joinKey(cluster, address))
+	return b
+}
+
+// Standing says where b, which must come from s, stands in its group.
+func (s *State) Standing(b *LiveBroker) Standing {
+	var standing Standing
+	g, _ := s.groups.Get(b.Name)
+	if g.owns(b) && len(g.Members) > 0 {
+		standing.Group = g
+	}
+	if b.Standby {
+		standing.StandbyReason = g.standbyReason(b)
+	}
+	return standing
+}
+
+// TopicClusters returns the sorted clusters of all a topic's groups, or nil if it has no route.
+func (s *State) TopicClusters(topic string) []string {
+	if p, ok := s.topics.Get(topic); ok {
+		return p.clusters()
+	}
+	return nil
+}
+
+// withPrefix yields the entries whose keys start with prefix and sort after the given key.
+func withPrefix[V any](tree *btree.Map[string, V], prefix, after string) iter.Seq2[string, V] {
+	return func(yield func(string, V) bool) {
+		tree.Ascend(max(prefix, after), func(key string, value V) bool {
+			return key == after || strings.HasPrefix(key, prefix) && yield(key, value)
+		})
+	}
+}
+
+func values[V any](entries iter.Seq2[string, V]) iter.Seq[V] {
+	return func(yield func(V) bool) {
+		entries(func(_ string, value V) bool { return yield(value) })
+	}
+}

@@ -1,0 +1,124 @@
+package registry
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+const (
+	meanChunkRows = 128
+	maxChunkRows  = 1024
+)
+
+// rows converts topics, keeping their order.
+func (r *Registry) rows(topics []Topic) []row {
+	rows := make([]row, len(topics))
+	seen := map[Queues]*sharedQueues{}
+	var last *sharedQueues
+	for i, topic := range topics {
+		if last == nil || last.Queues != topic.Queues {
+			if last = seen[topic.Queues]; last == nil {
+				digest := topic.digest()
+				last = r.queuePool.intern(digest, func() *sharedQueues { return &sharedQueues{topic.Queues, digest} })
+				seen[topic.Queues] = last
+			}
+		}
+		rows[i] = row{name: topic.Name, queues: last}
+	}
+	return rows
+}
+
+// edit applies edits, which are sorted and name no topic twice.
+func (r *Registry) edit(t *Table, edits []row) *Table {
+	if len(edits) == 0 {
+		return t
+	}
+	b := tableBuilder{registry: r, chunks: make([]*Chunk, 0, len(t.chunks)+1)}
+	for i, chunk := range t.chunks {
+		// The last chunk may end for lack of rows, so it takes every edit that is left.
+		untouched := len(edits) == 0 || edits[0].name > chunk.lastName() && i < len(t.chunks)-1
+		if untouched && len(b.pending) == 0 {
+			b.chunks = append(b.chunks, chunk)
+			continue
+		}
+		for _, old := range chunk.rows {
+			for ; len(edits) > 0 && edits[0].name < old.name; edits = edits[1:] {
+				b.add(edits[0])
+			}
+			if len(edits) > 0 && edits[0].name == old.name {
+				old, edits = edits[0], edits[1:]
+			}
+			b.add(old)
+		}
+	}
+	for _, edit := range edits {
+		b.add(edit)
+	}
+	b.cut()
+	return newTable(b.chunks)
+}
+
+// merge returns t with every topic of other added or replaced.
+func (r *Registry) merge(t, other *Table) *Table {
+	if t.Len() == 0 {
+		return other
+	}
+	var puts []row
+	for edit := range t.editsTo(other) {
+		if edit.queues != nil {
+			puts = append(puts, edit)
+		}
+	}
+	return r.edit(t, puts)
+}
+
+type tableBuilder struct {
+	registry *Registry
+	chunks   []*Chunk
+	pending  []row
+	scratch  hasher
+}
+
+func (b *tableBuilder) add(r row) {
+	if r.queues == nil {
+		return
+	}
+	b.pending = append(b.pending, r)
+	if len(b.pending) == maxChunkRows || xxhash.Sum64String(r.name)%meanChunkRows == 0 {
+		b.cut()
+	}
+}
+
+func (b *tableBuilder) cut() {
+	if len(b.pending) == 0 {
+		return
+	}
+	b.scratch = b.scratch[:0]
+	for _, r := range b.pending {
+		b.scratch = b.scratch.text(r.name).digest(r.queues.digest)
+	}
+	digest := b.scratch.sum()
+	b.chunks = append(b.chunks, b.registry.chunkPool.intern(digest, func() *Chunk {
+		rows, state := slices.Clone(b.pending), b.registry.State()
+		for i := range rows {
+			rows[i].name = state.sharedName(rows[i].name)
+		}
+		return &Chunk{rows: rows, digest: digest}
+	}))
+	b.pending = b.pending[:0]
+}
+
+// sharedName returns a string equal to topic that keeps no request buffer alive,
+// and that other tables use too if they have the topic.
+func (s *State) sharedName(topic string) (shared string) {
+	s.topics.Ascend(topic, func(name string, _ *placement) bool {
+		shared = name
+		return false
+	})
+	if shared != topic {
+		return strings.Clone(topic)
+	}
+	return shared
+}

@@ -1,0 +1,204 @@
+package registry
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Limits that no setting changes.
+const (
+	MaxNameBytes     = 512
+	MaxQueues        = 1 << 16
+	MaxFilterServers = 64
+	// MaxGroupSize counts the brokers under one name, standbys included.
+	MaxGroupSize = 1024
+	MinTimeout   = 500 * time.Millisecond
+	MaxTimeout   = 10 * time.Minute
+
+	maxPerm = 15
+)
+
+// CheckName says what is wrong with the name of a topic, cluster, group or zone, if anything.
+func CheckName(name string) error {
+	switch {
+	case name == "":
+		return errors.New("is required")
+	case len(name) > MaxNameBytes:
+		return fmt.Errorf("is %d bytes long; the limit is %d", len(name), MaxNameBytes)
+	case printableASCII(name):
+		return nil
+	case !utf8.ValidString(name):
+		return fmt.Errorf("%q is not UTF-8", name)
+	case strings.ContainsFunc(name, unicode.IsControl):
+		return fmt.Errorf("%q holds a control character", name)
+	}
+	return nil
+}
+
+func printableASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] < ' ' || s[i] > '~' {
+			return false
+		}
+	}
+	return true
+}
+
+// CheckField is [CheckName] as a [FieldError].
+func CheckField(field, name string) error {
+	if err := CheckName(name); err != nil {
+		return Invalid(field, "%v", err)
+	}
+	return nil
+}
+
+// CheckFields is [CheckField] for a list of names.
+func CheckFields(field string, names []string) error {
+	for i, name := range names {
+		if err := CheckName(name); err != nil {
+			return Invalid(fmt.Sprintf("%s[%d]", field, i), "%v", err)
+		}
+	}
+	return nil
+}
+
+func checkOptional(field, name string) error {
+	if name == "" {
+		return nil
+	}
+	return CheckField(field, name)
+}
+
+// checkAddress splits at the last colon, as RocketMQ does, so an IPv6 host needs no brackets.
+func checkAddress(field, address string) error {
+	if err := CheckField(field, address); err != nil {
+		return err
+	}
+	colon := strings.LastIndexByte(address, ':')
+	if colon < 0 || !validHost(address[:colon]) {
+		return Invalid(field, "%q is not host:port", address)
+	}
+	if port, err := strconv.ParseUint(address[colon+1:], 10, 16); err != nil || port == 0 {
+		return Invalid(field, "%q is not host:port with a port from 1 to 65535", address)
+	}
+	return nil
+}
+
+func validHost(host string) bool {
+	if strings.Contains(host, ":") {
+		if host[0] == '[' && host[len(host)-1] == ']' {
+			host = host[1 : len(host)-1]
+		}
+		ip, err := netip.ParseAddr(host)
+		return err == nil && (ip.Zone() == "" || validHost(ip.Zone()))
+	}
+	return host != "" && !strings.ContainsFunc(host, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-", r)
+	})
+}
+
+func firstError(errs ...error) error {
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *Broker) check() error {
+	err := firstError(
+		CheckField("broker.cluster", b.Cluster),
+		CheckField("broker.broker_name", b.Name),
+		checkAddress("broker.address", b.Address),
+		checkOptional("broker.zone", b.Zone),
+		checkOptional("broker.version", b.Version),
+	)
+	if err == nil && b.HAAddress != "" {
+		err = checkAddress("broker.ha_address", b.HAAddress)
+	}
+	if err == nil && len(b.FilterServers) > MaxFilterServers {
+		err = OverLimit("broker.filter_servers", "has %d addresses; the limit is %d", len(b.FilterServers), MaxFilterServers)
+	}
+	for i := 0; err == nil && i < len(b.FilterServers); i++ {
+		err = checkAddress(fmt.Sprintf("broker.filter_servers[%d]", i), b.FilterServers[i])
+	}
+	return err
+}
+
+// problem returns the field at fault and what is wrong with it, or a nil error.
+func (t *Topic) problem() (field string, err error) {
+	if err := CheckName(t.Name); err != nil {
+		return "name", err
+	}
+	switch {
+	case t.Read == 0 && t.Write == 0:
+		return "read_queues", fmt.Errorf("topic %q has no queues; set read_queues or write_queues", t.Name)
+	case t.Read > MaxQueues:
+		return "read_queues", fmt.Errorf("topic %q has %d; the limit is %d", t.Name, t.Read, MaxQueues)
+	case t.Write > MaxQueues:
+		return "write_queues", fmt.Errorf("topic %q has %d; the limit is %d", t.Name, t.Write, MaxQueues)
+	case t.Perm > maxPerm:
+		return "perm", fmt.Errorf("topic %q has %d; use 6 for read and write, 4 for read or 2 for write", t.Name, t.Perm)
+	case t.Mapping != nil && len(t.Mapping.QueueIDs) > MaxQueues:
+		return "mapping.queue_ids", fmt.Errorf("topic %q has %d; the limit is %d", t.Name, len(t.Mapping.QueueIDs), MaxQueues)
+	case t.Mapping != nil && t.Mapping.Scope != "":
+		return "mapping.scope", CheckName(t.Mapping.Scope)
+	}
+	return "", nil
+}
+
+func (r *Registry) checkTopicCount(field string, count int) error {
+	if count > r.cfg.MaxTopics {
+		return OverLimit(field, "%d topics on one broker; the limit is %d. Move some to another broker, or raise --max-topics",
+			count, r.cfg.MaxTopics)
+	}
+	return nil
+}
+
+// checkedEdits validates topics to put and names to remove, and returns them as sorted edits.
+func (r *Registry) checkedEdits(putField string, put []Topic, remove []string) ([]row, error) {
+	if err := firstError(r.checkTopicCount(putField, len(put)), r.checkTopicCount("remove", len(remove))); err != nil {
+		return nil, err
+	}
+	for i := range put {
+		if field, err := put[i].problem(); err != nil {
+			return nil, Invalid(fmt.Sprintf("%s[%d].%s", putField, i, field), "%v", err)
+		}
+	}
+	if err := CheckFields("remove", remove); err != nil {
+		return nil, err
+	}
+	edits := r.rows(put)
+	for _, name := range remove {
+		edits = append(edits, row{name: name})
+	}
+	slices.SortFunc(edits, compareRows)
+	for i := 1; i < len(edits); i++ {
+		if name := edits[i].name; name == edits[i-1].name {
+			return nil, Invalid(lastMention(putField, put, remove, name), "topic %q is named twice", name)
+		}
+	}
+	return edits, nil
+}
+
+func lastMention(putField string, put []Topic, remove []string, name string) string {
+	for i, removed := range slices.Backward(remove) {
+		if removed == name {
+			return fmt.Sprintf("remove[%d]", i)
+		}
+	}
+	for i, topic := range slices.Backward(put) {
+		if topic.Name == name {
+			return fmt.Sprintf("%s[%d].name", putField, i)
+		}
+	}
+	return putField
+}

@@ -1,0 +1,218 @@
+package registry
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+// MaxWatchTopics bounds the exact names of one watch.
+const MaxWatchTopics = 100_000
+
+// maxBacklog bounds the changed names that wait for a watcher behind the first change.
+// Past it the watcher forgets which topics changed, and checks all that it watches.
+const maxBacklog = 4096
+
+// WatchRequest says what to watch. At least one of Topics, Prefix and All must be set.
+type WatchRequest struct {
+	// Topics are exact names, which need not exist yet.
+	Topics []string
+	Prefix string
+	All    bool
+	View   View
+	// Known holds the etags that the caller has, by topic. Current ones are not sent again.
+	Known map[string]string
+}
+
+// Watcher follows routes for one reader. The reader waits on Ready, then calls Take.
+type Watcher struct {
+	registry *Registry
+	named    map[string]struct{}
+	byPrefix bool
+	prefix   string
+	view     View
+	ready    chan struct{}
+
+	// sent holds the etag of each route that the reader has. Only Take uses it.
+	sent   map[string]uint64
+	synced bool
+	closed sync.Once
+	// lastNotice, under watcherIndex.mu, keeps one change from being queued twice.
+	lastNotice uint64
+
+	mu      sync.Mutex
+	pending backlog
+}
+
+// backlog is what has happened since the reader last looked.
+type backlog struct {
+	// state is the one that the last change made. A later state might show half of the next.
+	state    *State
+	changes  []*touchedTopics
+	size     int
+	overflow bool
+	since    time.Time
+}
+
+// Batch brings a reader up to one state.
+type Batch struct {
+	// Routes and Missing are sorted by topic.
+	Routes []Route
+	// Missing holds watched topics with no route, which the reader named or had a route for.
+	Missing []string
+	// Initial is set on the first batch, which may be empty.
+	Initial bool
+	// Since is the time of the oldest change in the batch.
+	Since time.Time
+}
+
+// Watch starts a watcher, which is ready at once with the current routes. The caller must Close it.
+func (r *Registry) Watch(req WatchRequest) (*Watcher, error) {
+	if err := req.check(); err != nil {
+		return nil, err
+	}
+	if r.watchers.count.Add(1) > int64(r.cfg.MaxWatchers) {
+		r.watchers.count.Add(-1)
+		return nil, OverLimit("watch", "this node has its limit of %d watchers; use another node, or raise --max-watchers", r.cfg.MaxWatchers)
+	}
+	w := &Watcher{
+		registry: r, named: make(map[string]struct{}, len(req.Topics)), byPrefix: req.All || req.Prefix != "",
+		view: req.View, ready: make(chan struct{}, 1), sent: map[string]uint64{},
+	}
+	if !req.All {
+		w.prefix = req.Prefix
+	}
+	for _, topic := range req.Topics {
+		w.named[topic] = struct{}{}
+	}
+	for topic, etag := range req.Known {
+		if w.watches(topic) {
+			// An etag that does not parse is merely out of date.
+			w.sent[topic], _ = strconv.ParseUint(etag, 16, 64)
+		}
+	}
+
+	r.watchers.mu.Lock()
+	defer r.watchers.mu.Unlock()
+	w.pending = backlog{state: r.State(), overflow: true}
+	r.watchers.each(w, (*watcherSets).add)
+	signal(w.ready)
+	return w, nil
+}
+
+func (req *WatchRequest) check() error {
+	if len(req.Topics) == 0 && req.Prefix == "" && !req.All {
+		return Invalid("topics", "is empty; set topics, prefix or all")
+	}
+	if len(req.Topics) > MaxWatchTopics {
+		return OverLimit("topics", "has %d names; the limit is %d. Watch a prefix, or all", len(req.Topics), MaxWatchTopics)
+	}
+	for topic := range req.Known {
+		if err := CheckField("known", topic); err != nil {
+			return err
+		}
+	}
+	return firstError(CheckFields("topics", req.Topics), checkOptional("prefix", req.Prefix), req.View.Check())
+}
+
+// Watchers is the number of open watchers.
+func (r *Registry) Watchers() int { return int(r.watchers.count.Load()) }
+
+// Close stops the watcher.
+func (w *Watcher) Close() {
+	w.closed.Do(func() {
+		x := &w.registry.watchers
+		x.mu.Lock()
+		defer x.mu.Unlock()
+		x.each(w, (*watcherSets).remove)
+		x.count.Add(-1)
+	})
+}
+
+// Ready receives a value when a watched topic may have changed.
+func (w *Watcher) Ready() <-chan struct{} { return w.ready }
+
+// Take returns what the reader lacks, which may be nothing. It is not safe for concurrent use.
+func (w *Watcher) Take() Batch {
+	w.mu.Lock()
+	pending := w.pending
+	w.pending = backlog{}
+	w.mu.Unlock()
+	if pending.state == nil {
+		return Batch{}
+	}
+
+	batch := Batch{Initial: !w.synced, Since: pending.since}
+	w.synced = true
+	for _, topic := range w.candidates(pending) {
+		etag, has := w.sent[topic]
+		route, ok := pending.state.Route(topic, w.view)
+		switch {
+		case ok && (!has || etag != route.tag()):
+			w.sent[topic] = route.tag()
+			batch.Routes = append(batch.Routes, route)
+		case !ok && (has || batch.Initial):
+			delete(w.sent, topic)
+			batch.Missing = append(batch.Missing, topic)
+		}
+	}
+	return batch
+}
+
+// candidates returns, sorted, the watched topics that may differ from what the reader has.
+func (w *Watcher) candidates(pending backlog) []string {
+	var topics []string
+	for _, touched := range pending.changes {
+		for topic := range among(touched, w.named) {
+			topics = append(topics, topic)
+		}
+		if w.byPrefix {
+			topics = slices.AppendSeq(topics, touched.withPrefix(w.prefix))
+		}
+	}
+	if pending.overflow {
+		if w.byPrefix {
+			topics = slices.AppendSeq(topics, pending.state.TopicNames(TopicFilter{Prefix: w.prefix}))
+		}
+		for topic := range w.named {
+			topics = append(topics, topic)
+		}
+		for topic := range w.sent {
+			if _, ok := pending.state.topics.Get(topic); !ok {
+				topics = append(topics, topic)
+			}
+		}
+	}
+	slices.Sort(topics)
+	return slices.Compact(topics)
+}
+
+func (w *Watcher) watches(topic string) bool {
+	_, named := w.named[topic]
+	return named || w.byPrefix && strings.HasPrefix(topic, w.prefix)
+}
+
+func (w *Watcher) notify(state *State, touched *touchedTopics) {
+	if w.lastNotice == touched.serial {
+		return
+	}
+	w.lastNotice = touched.serial
+
+	w.mu.Lock()
+	p := &w.pending
+	if p.state == nil {
+		p.since = touched.at
+	} else {
+		p.size += touched.size
+	}
+	p.state = state
+	if p.overflow = p.overflow || p.size > maxBacklog; p.overflow {
+		p.changes = nil
+	} else {
+		p.changes = append(p.changes, touched)
+	}
+	w.mu.Unlock()
+	signal(w.ready)
+}

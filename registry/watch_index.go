@@ -1,0 +1,145 @@
+package registry
+
+import (
+	"iter"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// touchedTopics is the topics whose routes one change may have altered. Watchers share it.
+type touchedTopics struct {
+	names []string
+	// tables stand for all their topics, so that a member can join without anyone listing them.
+	tables []*Table
+	size   int
+	at     time.Time
+	serial uint64
+}
+
+func (t *touchedTopics) addName(name string) {
+	t.names = append(t.names, name)
+	t.size++
+}
+
+func (t *touchedTopics) addTable(table *Table) {
+	t.tables = append(t.tables, table)
+	t.size += table.Len()
+}
+
+func (t touchedTopics) sealed() *touchedTopics {
+	slices.Sort(t.names)
+	t.at = time.Now()
+	return &t
+}
+
+func (t *touchedTopics) has(topic string) bool {
+	_, found := slices.BinarySearch(t.names, topic)
+	return found || slices.ContainsFunc(t.tables, func(table *Table) bool { return table.has(topic) })
+}
+
+// withPrefix may yield a topic more than once.
+func (t *touchedTopics) withPrefix(prefix string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		i, _ := slices.BinarySearch(t.names, prefix)
+		for ; i < len(t.names) && strings.HasPrefix(t.names[i], prefix); i++ {
+			if !yield(t.names[i]) {
+				return
+			}
+		}
+		for _, table := range t.tables {
+			for r := range table.withPrefix(prefix) {
+				if !yield(r.name) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// among yields the touched keys of a map, walking whichever of the two is cheaper.
+func among[V any](t *touchedTopics, byTopic map[string]V) iter.Seq2[string, V] {
+	return func(yield func(string, V) bool) {
+		if len(byTopic)*(1+len(t.tables)) < t.size {
+			for topic, value := range byTopic {
+				if t.has(topic) && !yield(topic, value) {
+					return
+				}
+			}
+			return
+		}
+		for topic := range t.withPrefix("") {
+			if value, ok := byTopic[topic]; ok && !yield(topic, value) {
+				return
+			}
+		}
+	}
+}
+
+// watcherIndex finds the watchers that a change concerns.
+type watcherIndex struct {
+	count atomic.Int64
+
+	// mu is taken before any Watcher.mu.
+	mu       sync.Mutex
+	serial   uint64
+	byTopic  watcherSets
+	byPrefix watcherSets // "" watches every topic
+}
+
+type watcherSets map[string]map[*Watcher]struct{}
+
+func (s *watcherSets) add(key string, w *Watcher) {
+	if *s == nil {
+		*s = watcherSets{}
+	}
+	if (*s)[key] == nil {
+		(*s)[key] = map[*Watcher]struct{}{}
+	}
+	(*s)[key][w] = struct{}{}
+}
+
+func (s *watcherSets) remove(key string, w *Watcher) {
+	if delete((*s)[key], w); len((*s)[key]) == 0 {
+		delete(*s, key)
+	}
+}
+
+// each calls visit for every key that w is indexed under.
+func (x *watcherIndex) each(w *Watcher, visit func(*watcherSets, string, *Watcher)) {
+	for topic := range w.named {
+		visit(&x.byTopic, topic, w)
+	}
+	if w.byPrefix {
+		visit(&x.byPrefix, w.prefix, w)
+	}
+}
+
+// publish swaps the state and tells the watchers under one lock,
+// so that a new watcher either starts from next or hears of it.
+func (x *watcherIndex) publish(published *atomic.Pointer[State], next *State, touched *touchedTopics) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	published.Store(next)
+	if touched.size == 0 {
+		return
+	}
+	x.serial++
+	touched.serial = x.serial
+	notify := func(watchers map[*Watcher]struct{}) {
+		for w := range watchers {
+			w.notify(next, touched)
+		}
+	}
+	for _, watchers := range among(touched, x.byTopic) {
+		notify(watchers)
+	}
+	for prefix, watchers := range x.byPrefix {
+		for range touched.withPrefix(prefix) {
+			notify(watchers)
+			break
+		}
+	}
+}
