@@ -10,7 +10,6 @@ import (
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/protoadapt"
 )
 
 const (
@@ -50,19 +49,23 @@ func refuseMethod(w http.ResponseWriter, r *http.Request, allowed []string) {
 
 // refuseField answers that one named part of the request is wrong.
 func refuseField(w http.ResponseWriter, reason, field, message string) {
-	refuse(w, http.StatusBadRequest, codes.InvalidArgument, reason, message, &errdetails.BadRequest{
-		FieldViolations: []*errdetails.BadRequest_FieldViolation{{Field: clip(field), Description: clip(message)}},
-	})
+	writeStatus(w, http.StatusBadRequest,
+		newStatus(codes.InvalidArgument, reason, message, map[string]string{"field": clip(field)}))
 }
 
-// refuse answers with an error of the gateway's own, shaped like those of the services.
-func refuse(w http.ResponseWriter, httpStatus int, code codes.Code, reason, message string, details ...protoadapt.MessageV1) {
-	st := status.New(code, clip(message))
-	info := &errdetails.ErrorInfo{Reason: reason, Domain: errorDomain}
-	if detailed, err := st.WithDetails(append([]protoadapt.MessageV1{info}, details...)...); err == nil {
-		st = detailed
+// refuse answers with an error of the gateway's own.
+func refuse(w http.ResponseWriter, httpStatus int, code codes.Code, reason, message string) {
+	writeStatus(w, httpStatus, newStatus(code, reason, message, nil))
+}
+
+// newStatus shapes an error like those of the services.
+func newStatus(code codes.Code, reason, message string, metadata map[string]string) *status.Status {
+	plain := status.New(code, clip(message))
+	detailed, err := plain.WithDetails(&errdetails.ErrorInfo{Domain: errorDomain, Reason: reason, Metadata: metadata})
+	if err != nil {
+		return plain
 	}
-	writeStatus(w, httpStatus, st)
+	return detailed
 }
 
 // clip makes text from a request fit to send back.
