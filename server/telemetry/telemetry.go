@@ -61,11 +61,11 @@ func New(ctx context.Context, version string, log *slog.Logger) (*Telemetry, err
 		resource.WithFromEnv(),
 	)
 	if err != nil {
-		return nil, fmt.Errorf("telemetry: OTEL_RESOURCE_ATTRIBUTES: %w", err)
+		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
 	}
 	t := &Telemetry{methods: map[methodKey]*Method{}}
 	if err := errors.Join(t.startTraces(ctx, res), t.startMetrics(ctx, res)); err != nil {
-		return nil, fmt.Errorf("telemetry: %w", errors.Join(err, t.Shutdown(ctx)))
+		return nil, errors.Join(err, t.Shutdown(ctx))
 	}
 	return t, nil
 }
