@@ -1,0 +1,153 @@
+package client
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	routebookv1 "github.com/routebook/routebook/gen/routebook/v1"
+)
+
+// slowestDuplicateRetry paces two links that turn out to reach the same node,
+// and so keep taking the hold from each other.
+const slowestDuplicateRetry = 30 * time.Second
+
+// A link keeps the broker registered at one address, through any number of streams.
+type link struct {
+	announcer *Announcer
+	to        endpoint
+	log       *slog.Logger
+
+	// Only run's goroutine uses these.
+	accepted *table // the last table that the node acknowledged
+	offered  *table // the table of the request that awaits its ack
+
+	// Guarded by announcer.mu. Except for listedBy, only run's goroutine writes
+	// these, so it reads them without the lock.
+	listedBy map[string]bool // the nodes that resolve to this address
+	state    State
+	held     declaration // what the current stream has had acknowledged
+	standing *routebookv1.Standing
+	refused  *table // the table that the node refused, for the reason in err
+	err      error
+}
+
+func newLink(a *Announcer, to endpoint) *link {
+	return &link{announcer: a, to: to, log: a.cfg.Log.With("node", to.String()), listedBy: map[string]bool{}}
+}
+
+func (l *link) run(ctx context.Context) {
+	faults, duplicates := newBackoff(slowestRetry), newBackoff(slowestDuplicateRetry)
+	for {
+		began := time.Now()
+		err := l.heartbeat(ctx)
+		lasted := time.Since(began)
+		if lasted > stableAfter {
+			faults.Reset()
+		}
+		// No rival link waits this long, so the duplicate was a one-off.
+		if lasted > 2*slowestDuplicateRetry {
+			duplicates.Reset()
+		}
+
+		var wait time.Duration
+		switch code := status.Code(err); {
+		case ctx.Err() != nil:
+			l.lose(StateEnded, ErrClosed, nil)
+			return
+		case code == codes.Aborted && reason(err) == "HOLD_DUPLICATED":
+			l.log.Warn("another stream of this process took over; list each node under one address only")
+			l.lose(StateConnecting, err, nil)
+			wait = duplicates.NextBackOff()
+		case code == codes.Aborted || code == codes.FailedPrecondition:
+			l.log.Error("node ended the registration for good", "error", status.Convert(err).Message())
+			l.lose(StateEnded, err, nil)
+			return
+		case isRefusal(err) && l.accepted != nil && l.offered != nil && l.offered != l.accepted:
+			l.log.Error("node refused the topics; keeping the last table it accepted", "error", status.Convert(err).Message())
+			l.lose(StateConnecting, err, l.offered)
+			continue
+		case isRefusal(err) && l.accepted == nil:
+			l.logFault(err)
+			l.lose(StateConnecting, err, l.offered)
+			wait = faults.NextBackOff()
+		default:
+			l.logFault(err)
+			// The node may come back with other limits, so a refusal is forgotten.
+			l.lose(StateConnecting, err, nil)
+			wait = faults.NextBackOff()
+		}
+		if !sleep(ctx, wait) {
+			l.lose(StateEnded, ErrClosed, nil)
+			return
+		}
+		if l.announcer.dropIfUnlisted(l) {
+			l.log.Info("address has left DNS and no longer answers; dropped")
+			return
+		}
+	}
+}
+
+// wanted returns what the node should hold, and a channel that closes when that may have changed.
+func (l *link) wanted() (declaration, <-chan struct{}) {
+	d, changed := l.announcer.latest()
+	if d.table == l.refused && l.accepted != nil {
+		d.table = l.accepted
+	}
+	return d, changed
+}
+
+// confirm records the ack of a registration, which has a grant, or of an update.
+func (l *link) confirm(held declaration, grant *routebookv1.Grant) {
+	if l.state != StateRegistered {
+		l.log.Info("registered", "topics", len(held.table.topics), "timeout", grant.GetTimeout().AsDuration())
+	}
+	fellBack := l.refused != nil && held.table == l.accepted
+	l.accepted = held.table
+	l.announcer.publish(func() {
+		l.state, l.held = StateRegistered, held
+		if grant != nil {
+			l.standing = grant.GetStanding()
+		}
+		if !fellBack {
+			l.refused, l.err = nil, nil
+		}
+	})
+}
+
+func (l *link) setStanding(standing *routebookv1.Standing) {
+	l.announcer.publish(func() { l.standing = standing })
+}
+
+func (l *link) lose(state State, err error, refused *table) {
+	l.announcer.publish(func() {
+		l.state, l.held, l.standing, l.refused, l.err = state, declaration{}, nil, refused, err
+	})
+}
+
+// logFault logs the first of a run of like faults.
+func (l *link) logFault(err error) {
+	if l.state == StateRegistered || l.err == nil || status.Code(l.err) != status.Code(err) {
+		l.log.Warn("not registered; retrying", "error", status.Convert(err).Message())
+	}
+}
+
+// isRefusal reports whether the node objected to a request's content or size.
+func isRefusal(err error) bool {
+	code := status.Code(err)
+	return code == codes.InvalidArgument || code == codes.ResourceExhausted
+}
+
+// reason returns the stable name that a node gave to err, if any.
+func reason(err error) string {
+	for _, detail := range status.Convert(err).Details() {
+		if info, ok := detail.(*errdetails.ErrorInfo); ok && info.GetDomain() == "routebook" {
+			return info.GetReason()
+		}
+	}
+	return ""
+}
