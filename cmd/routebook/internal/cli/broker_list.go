@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/routebook/routebook/cmd/routebook/internal/output"
+	routebookv1 "github.com/routebook/routebook/gen/routebook/v1"
+)
+
+func newBrokerList() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List live brokers, standbys included",
+		Args:  cobra.NoArgs,
+	}
+	query, request := addQueryFlags(cmd), &routebookv1.ListBrokersRequest{}
+	cmd.Flags().StringVar(&request.Cluster, "cluster", "", "only brokers in this cluster")
+	cmd.Flags().StringVar(&request.BrokerName, "name", "", "only brokers with this broker name")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		reply, err := askAllPages(cmd.Context(), query, func(ctx context.Context, routes routebookv1.RouteServiceClient, token string) (*routebookv1.ListBrokersResponse, error) {
+			request.PageToken = token
+			return routes.ListBrokers(ctx, request)
+		})
+		if err != nil {
+			return err
+		}
+		if query.format.json() {
+			return output.JSON(cmd.OutOrStdout(), reply)
+		}
+		table := output.NewTable(cmd.OutOrStdout(), "CLUSTER", "GROUP", "ID", "ADDRESS", "EPOCH", "TOPICS", "HOLD", "SILENT", "ROLE")
+		for _, live := range reply.GetBrokers() {
+			broker := live.GetBroker()
+			silent := max(0, time.Since(live.GetLastSeenAt().AsTime())).Round(100 * time.Millisecond)
+			table.Row(broker.GetCluster(), broker.GetBrokerName(), broker.GetBrokerId(), broker.GetAddress(),
+				live.GetDataVersion().GetStateVersion(), live.GetTopicCount(),
+				strings.ToLower(strings.TrimPrefix(live.GetHold().String(), "HOLD_")), silent, role(live))
+		}
+		return table.Flush()
+	}
+	return cmd
+}
+
+func role(live *routebookv1.LiveBroker) string {
+	if live.GetStandby() {
+		return "standby: " + live.GetStandbyReason()
+	}
+	name := "slave"
+	if live.GetBroker().GetBrokerId() == 0 {
+		name = "master"
+	}
+	if live.GetDrained() {
+		name += ", drained"
+	}
+	return name
+}

@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"github.com/spf13/viper"
+)
+
+const environmentPrefix = "ROUTEBOOK"
+
+// fillFlagsFromEnvironment sets each flag that the command line left out from
+// its variable, so that both go through the flag's own parser.
+func fillFlagsFromEnvironment(flags *pflag.FlagSet) error {
+	underscores := strings.NewReplacer("-", "_")
+	settings := viper.NewWithOptions(viper.EnvKeyReplacer(underscores))
+	settings.SetEnvPrefix(environmentPrefix)
+	settings.AllowEmptyEnv(true)
+	settings.AutomaticEnv()
+
+	var errs []error
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed || flag.Name == "help" || flag.Name == "version" || !settings.IsSet(flag.Name) {
+			return
+		}
+		value := settings.GetString(flag.Name)
+		// An empty address turns a listener off. Any other empty variable counts as unset.
+		if value == "" && !strings.HasSuffix(flag.Name, "-addr") {
+			return
+		}
+		if err := flags.Set(flag.Name, value); err != nil {
+			errs = append(errs, fmt.Errorf("%s_%s: %w", environmentPrefix, strings.ToUpper(underscores.Replace(flag.Name)), err))
+		}
+	})
+	return errors.Join(errs...)
+}

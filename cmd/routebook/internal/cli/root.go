@@ -1,0 +1,64 @@
+// Package cli defines routebook's commands. Each reads its flags, calls the SDK
+// or the server, and prints the result.
+package cli
+
+import (
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+)
+
+// Process is what the commands need from the program that runs them.
+type Process struct {
+	Version        string
+	Stdout, Stderr io.Writer
+}
+
+// Run runs the command that args name and returns the exit code. A command that
+// runs until interrupted stops cleanly when ctx ends.
+func Run(ctx context.Context, args []string, process Process) int {
+	root := newRoot(process)
+	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
+	command, err := root.ExecuteContextC(ctx)
+	return reportExit(command, err, process.Stderr)
+}
+
+func newRoot(process Process) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "routebook",
+		Short: "routebook tells clients which brokers serve a topic",
+		Long: "routebook tells clients which brokers serve a topic.\n\n" +
+			"Every flag can also come from a variable: --grpc-addr from ROUTEBOOK_GRPC_ADDR, and so on.",
+		Version:           process.Version,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return fillFlagsFromEnvironment(cmd.Flags()) },
+	}
+	root.SetOut(process.Stdout)
+	root.SetErr(process.Stderr)
+	root.AddCommand(
+		newServe(process.Version),
+		newDemo(process.Version),
+		newAnnounce(),
+		newRoute(),
+		newWatch(),
+		newGroup("topic", "List topics and find their clusters", newTopicList(), newTopicClusters()),
+		newTopicClusterList(),
+		newGroup("cluster", "List clusters", newClusterList()),
+		newGroup("broker", "List brokers", newBrokerList()),
+		newHealth(),
+		newVersion(process.Version),
+	)
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
+		classifyErrors(command)
+	}
+	return root
+}
+
+func newGroup(name, summary string, commands ...*cobra.Command) *cobra.Command {
+	group := &cobra.Command{Use: name, Short: summary}
+	group.AddCommand(commands...)
+	return group
+}

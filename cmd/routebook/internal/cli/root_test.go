@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestWrongUsageExitsWith2AndSaysWhy(t *testing.T) {
+	node := " -n " + closedAddress(t)
+	announce := "announce " + eastMaster + node
+	for line, want := range map[string]string{
+		"rout":                               "route",
+		"topic":                              "choose from: clusters, list",
+		"topic lsit":                         `unknown command "lsit"`,
+		"completion tcsh":                    "bash",
+		"route" + node:                       "takes one TOPIC",
+		"route a --bogus" + node:             "--bogus",
+		"route a -o yaml" + node:             "choose from: table, json",
+		"route a -n localhost":               "must be host:port",
+		"health -n ;":                        "no nodes",
+		"topicClusterList" + node:            `"topic" not set`,
+		"health --request-timeout 0s" + node: "above 0",
+		"announce --cluster c --name n --address 127.0.0.1:1" + node: `"id" not set`,
+		announce + " --address nowhere --while-open":                 "must be host:port",
+		announce + " --timeout 1ms":                                  "from 500ms",
+		announce + " --topic a:x":                                    "number of queues",
+		announce + " --topic a --topic a":                            "listed twice",
+		announce + " --topic a --topics-file f":                      "topics-file",
+		"serve --grpc-addr= --http-addr=":                            "both empty",
+		"serve --grpc-addr 9886 --http-addr=":                        "must be host:port",
+		"serve --grpc-addr= --http-addr= --max-topics -1":            "--max-topics",
+		"demo --grpc-addr= --http-addr=":                             "--grpc-addr",
+	} {
+		t.Run(want, func(t *testing.T) {
+			wantContains(t, start(t, line).wantExit(t, exitUsage).stderr.String(), want, "--help")
+		})
+	}
+}
+
+func TestFlagsComeFromVariablesUnlessGiven(t *testing.T) {
+	t.Setenv("ROUTEBOOK_GRPC_ADDR", "127.0.0.1:0")
+	t.Setenv("ROUTEBOOK_HTTP_ADDR", "")
+	t.Setenv("ROUTEBOOK_MAX_TOPICS", "")
+	t.Setenv("ROUTEBOOK_LOG_FORMAT", "json")
+	node := start(t, "serve").stderr.await(t, `"grpc":"(.+?)","http":""`)[1]
+
+	t.Setenv("ROUTEBOOK_NODES", node)
+	t.Setenv("ROUTEBOOK_ID", "0")
+	t.Setenv("ROUTEBOOK_CLUSTER", "overridden")
+	t.Setenv("ROUTEBOOK_TOPIC", "audit,orders:2")
+	start(t, "announce --cluster east --name b1 --address 127.0.0.1:10911").stderr.await(t, `"registered".*"topics":2`)
+	if got := succeed(t, "topic clusters orders"); got != "east\n" {
+		t.Errorf("got %q, want east", got)
+	}
+
+	t.Setenv("ROUTEBOOK_REQUEST_TIMEOUT", "soon")
+	wantContains(t, start(t, "health").wantExit(t, exitUsage).stderr.String(), "ROUTEBOOK_REQUEST_TIMEOUT", "soon")
+}
+
+func TestVersionHelpAndCompletion(t *testing.T) {
+	for line, want := range map[string]string{
+		"":                         "Available Commands",
+		"version":                  "routebook v1.2.3 (go",
+		"version -o json":          `"version": "v1.2.3"`,
+		"completion bash":          "__start_routebook",
+		"__complete route a -o js": "json",
+	} {
+		wantContains(t, succeed(t, line), want)
+	}
+}
+
+func TestServeNamesABusyPort(t *testing.T) {
+	busy := listen(t, "127.0.0.1:0").Addr().String()
+	wantContains(t, start(t, "serve --http-addr= --grpc-addr "+busy).wantExit(t, exitFailure).stderr.String(), busy, "choose another")
+}
+
+func TestDemoFailsOverAgainAndAgainEvenIfItsPortIsBusy(t *testing.T) {
+	busy := listen(t, "127.0.0.1:0").Addr().String()
+	demo := start(t, "demo --pause 10ms --http-addr 127.0.0.1:0 --grpc-addr "+busy)
+	suggested := demo.stdout.await(t, `topicClusterList .*\n`)[0]
+	demo.stdout.await(t, `(?s)rw +127.0.0.1:10911.*fails.* r- +- .*epoch 1.*rw +127.0.0.1:10921.*epoch 2.*rw +127.0.0.1:10911`)
+	if got := succeed(t, suggested); got != "east\nwest\n" {
+		t.Errorf("%s printed %q, want both clusters", strings.TrimSpace(suggested), got)
+	}
+	demo.interrupt(t)
+}
+
+func TestDemoStopsAfterItsDuration(t *testing.T) {
+	wantContains(t, succeed(t, "demo --duration 300ms --grpc-addr 127.0.0.1:0 --http-addr 127.0.0.1:0"), "curl http://127.0.0.1:")
+}

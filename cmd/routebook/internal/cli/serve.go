@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/routebook/routebook/registry"
+	"github.com/routebook/routebook/server"
+)
+
+func newServe(version string) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run a node",
+		Args:  cobra.NoArgs,
+	}
+	cfg := server.Config{Version: version}
+	logging := addLogFlags(cmd, "info")
+	addListenFlags(cmd, &cfg)
+	cmd.Flags().StringSliceVar(&cfg.CORSOrigins, "cors-origin", nil, "an `origin` whose web pages may call the REST API; may be repeated")
+	limits := []struct {
+		value       *int
+		name, usage string
+		preset      int
+	}{
+		{&cfg.MaxMessageBytes, "max-message-bytes", "the largest request", server.DefaultMaxMessageBytes},
+		{&cfg.MaxTopics, "max-topics", "the most topics that one broker may declare", registry.DefaultMaxTopics},
+		{&cfg.MaxBrokers, "max-brokers", "the most live brokers", registry.DefaultMaxBrokers},
+		{&cfg.MaxWatchers, "max-watchers", "the most open watches", registry.DefaultMaxWatchers},
+		{&cfg.CacheBytes, "cache-bytes", "the memory for encoded routes", server.DefaultCacheBytes},
+	}
+	for _, limit := range limits {
+		cmd.Flags().IntVar(limit.value, limit.name, limit.preset, limit.usage)
+	}
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		for _, limit := range limits {
+			if *limit.value <= 0 {
+				return usagef("--%s is %d; it must be above 0", limit.name, *limit.value)
+			}
+		}
+		if err := checkListenFlags(cfg); err != nil {
+			return err
+		}
+		cfg.Log = logging.logger(cmd.ErrOrStderr())
+		node, err := server.Listen(cmd.Context(), cfg)
+		if errors.Is(err, syscall.EADDRINUSE) {
+			return fmt.Errorf("%w; stop what uses the port, or choose another with --grpc-addr or --http-addr", err)
+		}
+		if err != nil {
+			return err
+		}
+		return node.Run(cmd.Context())
+	}
+	return cmd
+}
+
+func addListenFlags(cmd *cobra.Command, cfg *server.Config) {
+	cmd.Flags().StringVar(&cfg.GRPCAddr, "grpc-addr", defaultGRPCAddr, "the `host:port` for gRPC; empty turns it off")
+	cmd.Flags().StringVar(&cfg.HTTPAddr, "http-addr", defaultHTTPAddr, "the `host:port` for REST, probes and metrics; empty turns it off")
+}
+
+func checkListenFlags(cfg server.Config) error {
+	if cfg.GRPCAddr == "" && cfg.HTTPAddr == "" {
+		return usagef("--grpc-addr and --http-addr are both empty; give at least one")
+	}
+	for flag, address := range map[string]string{"--grpc-addr": cfg.GRPCAddr, "--http-addr": cfg.HTTPAddr} {
+		if _, _, err := net.SplitHostPort(address); address != "" && err != nil {
+			return usagef("%s %q must be host:port", flag, address)
+		}
+	}
+	return nil
+}

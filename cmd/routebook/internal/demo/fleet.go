@@ -1,0 +1,56 @@
+package demo
+
+import (
+	"context"
+
+	"github.com/routebook/routebook/client"
+	routebookv1 "github.com/routebook/routebook/gen/routebook/v1"
+)
+
+// A group is a master and a slave. Nothing listens at their addresses.
+type group struct {
+	cluster, name string
+	master, slave string
+	topics        []string
+}
+
+func groups() []group {
+	return []group{
+		{"east", "broker-a", "127.0.0.1:10911", "127.0.0.1:10921", []string{"orders", "payments"}},
+		{"east", "broker-b", "127.0.0.1:10931", "127.0.0.1:10941", []string{"payments"}},
+		{"west", "broker-c", "127.0.0.1:10951", "127.0.0.1:10961", []string{"orders", "audit"}},
+	}
+}
+
+// A fleet is the running brokers, each on a heartbeat stream of its own.
+type fleet struct {
+	nodes   client.Config
+	brokers map[string]*client.Announcer // by address
+}
+
+func (f *fleet) start(ctx context.Context, g group, address string, role client.Role) error {
+	announcement := client.Announcement{
+		Broker:       &routebookv1.Broker{Cluster: g.cluster, BrokerName: g.name, BrokerId: &role.BrokerID, Address: address, Zone: g.cluster},
+		StateVersion: role.StateVersion,
+	}
+	for _, name := range g.topics {
+		announcement.Topics = append(announcement.Topics, &routebookv1.TopicConfig{Name: name, ReadQueues: 4, WriteQueues: 4})
+	}
+	broker, err := client.Announce(f.nodes, announcement)
+	if err != nil {
+		return err
+	}
+	f.brokers[address] = broker
+	return broker.WaitSynced(ctx)
+}
+
+func (f *fleet) stop(address string) {
+	f.brokers[address].Close()
+	delete(f.brokers, address)
+}
+
+func (f *fleet) stopAll() {
+	for address := range f.brokers {
+		f.stop(address)
+	}
+}

@@ -1,0 +1,36 @@
+package sidecar
+
+import (
+	"context"
+	"net"
+	"time"
+)
+
+const probeTimeout = 2 * time.Second
+
+// probe sends the result of a first connection to address, and then each
+// result that differs from the one before: nil when open, the error when not.
+func probe(ctx context.Context, address string, results chan<- error) {
+	dialer := net.Dialer{Timeout: probeTimeout}
+	ticker := time.NewTicker(probeInterval)
+	defer ticker.Stop()
+	for first, wasOpen := true, false; ; first = false {
+		conn, err := dialer.DialContext(ctx, "tcp", address)
+		open := err == nil
+		if open {
+			conn.Close()
+		}
+		if ctx.Err() == nil && (first || open != wasOpen) {
+			select {
+			case results <- err:
+			case <-ctx.Done():
+			}
+		}
+		wasOpen = open
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return
+		}
+	}
+}

@@ -1,0 +1,132 @@
+// Package sidecar announces a broker on its behalf.
+package sidecar
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/routebook/routebook/client"
+	"github.com/routebook/routebook/cmd/routebook/internal/topicsfile"
+	routebookv1 "github.com/routebook/routebook/gen/routebook/v1"
+)
+
+const (
+	fileInterval  = 250 * time.Millisecond
+	probeInterval = 500 * time.Millisecond
+)
+
+// Config describes the broker and when to announce it.
+type Config struct {
+	// Client must have a Log, which the sidecar uses too.
+	Client       client.Config
+	Announcement client.Announcement
+	// File, if set, supplies the topics in place of Announcement.Topics.
+	File *topicsfile.File
+	// WhileOpen keeps the broker registered only while its address accepts connections.
+	WhileOpen bool
+}
+
+// A sidecar is the state of one Run. Only Run's goroutine touches it.
+type sidecar struct {
+	cfg       Config
+	log       *slog.Logger
+	helpers   sync.WaitGroup
+	fail      context.CancelCauseFunc
+	announcer *client.Announcer // nil while the broker is withdrawn
+}
+
+// Run announces the broker until ctx ends, then withdraws it and returns nil.
+// It fails if the announcement is invalid, or when every node has ended it.
+func Run(ctx context.Context, cfg Config) error {
+	if cfg.File != nil {
+		cfg.Announcement.Topics = cfg.File.Topics()
+	}
+	// With WhileOpen, Announce may not be reached for a long time.
+	if err := errors.Join(cfg.Client.Validate(), cfg.Announcement.Validate()); err != nil {
+		return err
+	}
+	ctx, fail := context.WithCancelCause(ctx)
+	s := &sidecar{cfg: cfg, log: cfg.Client.Log, fail: fail}
+	defer s.helpers.Wait()
+	defer s.withdraw()
+	defer fail(nil)
+
+	edits, probes := make(chan []*routebookv1.TopicConfig), make(chan error, 1)
+	if cfg.File != nil {
+		s.helpers.Go(func() { followFile(ctx, cfg.File, cfg.Client.Log, edits) })
+	}
+	if cfg.WhileOpen {
+		s.helpers.Go(func() { probe(ctx, cfg.Announcement.Broker.GetAddress(), probes) })
+	} else {
+		probes <- nil
+	}
+	for {
+		var err error
+		select {
+		case topics := <-edits:
+			err = s.setTopics(topics)
+		case closed := <-probes:
+			if closed == nil {
+				err = s.announce(ctx)
+			} else {
+				s.log.Warn("the broker accepts no connections; not registered until it does", "error", closed)
+				s.withdraw()
+			}
+		case <-ctx.Done():
+			if cause := context.Cause(ctx); errors.Is(cause, errEnded) {
+				return cause
+			}
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (s *sidecar) announce(ctx context.Context) error {
+	announcer, err := client.Announce(s.cfg.Client, s.cfg.Announcement)
+	if err != nil {
+		return err
+	}
+	s.announcer = announcer
+	s.helpers.Go(func() {
+		if err := report(ctx, announcer, s.log); err != nil {
+			s.fail(err)
+		}
+	})
+	return nil
+}
+
+func (s *sidecar) withdraw() {
+	if s.announcer != nil {
+		s.announcer.Close()
+		s.announcer = nil
+		s.log.Info("withdrawn")
+	}
+}
+
+func (s *sidecar) setTopics(topics []*routebookv1.TopicConfig) error {
+	s.log.Info("topics file changed", "topics", len(topics))
+	s.cfg.Announcement.Topics = topics
+	if s.announcer == nil {
+		return nil
+	}
+	return s.announcer.SetTopics(topics)
+}
+
+func followFile(ctx context.Context, file *topicsfile.File, log *slog.Logger, edits chan<- []*routebookv1.TopicConfig) {
+	for topics, err := range file.Edits(ctx, fileInterval) {
+		if err != nil {
+			log.Error("cannot use the topics file; keeping the last good topics", "error", err)
+			continue
+		}
+		select {
+		case edits <- topics:
+		case <-ctx.Done():
+		}
+	}
+}
