@@ -1,0 +1,37 @@
+BUF := go tool -modfile=proto/tools.mod buf
+GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT := bin/tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
+# The race detector needs cgo, which Go turns off when there is no C compiler.
+RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+
+.PHONY: build demo test lint generate check-generated
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/routebook ./cmd/routebook
+
+demo: build
+	bin/routebook demo
+
+test:
+	go test $(RACE) ./...
+	go test -C test $(RACE) ./...
+
+lint: $(GOLANGCI_LINT)
+	$(BUF) lint
+	$(BUF) format --diff --exit-code
+	$(GOLANGCI_LINT) run
+	cd test && ../$(GOLANGCI_LINT) run
+	go mod tidy -diff
+	go mod tidy -C test -diff
+
+generate:
+	$(BUF) generate
+
+check-generated:
+	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
+	$(BUF) generate --output "$$fresh" && \
+	diff -r --exclude=openapi.go gen "$$fresh/gen" || { echo 'gen/ is stale: run make generate'; exit 1; }
+
+$(GOLANGCI_LINT):
+	GOBIN=$(CURDIR)/bin/tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	mv bin/tools/golangci-lint $@

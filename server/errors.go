@@ -1,0 +1,59 @@
+package server
+
+import (
+	"context"
+	"errors"
+
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/routebook/routebook/registry"
+)
+
+const errorDomain = "routebook"
+
+// failures is where every error gets its code and reason. The first match wins.
+var failures = []struct {
+	err    error
+	code   codes.Code
+	reason string
+}{
+	{registry.ErrInvalid, codes.InvalidArgument, "INVALID_FIELD"},
+	{registry.ErrLimit, codes.ResourceExhausted, "LIMIT_EXCEEDED"},
+	{registry.ErrStopped, codes.Unavailable, "NODE_STOPPING"},
+	{registry.ErrExpired, codes.Unavailable, "HOLD_EXPIRED"},
+	{registry.ErrReleased, codes.Unavailable, "HOLD_EXPIRED"},
+	{errNoRegistration, codes.Unavailable, "HOLD_EXPIRED"},
+	{registry.ErrDuplicated, codes.Aborted, "HOLD_DUPLICATED"},
+	{registry.ErrSuperseded, codes.Aborted, "HOLD_SUPERSEDED"},
+	{registry.ErrUnregistered, codes.FailedPrecondition, "UNREGISTERED"},
+	{context.Canceled, codes.Canceled, "CANCELLED"},
+	{context.DeadlineExceeded, codes.DeadlineExceeded, "DEADLINE_EXCEEDED"},
+}
+
+// statusOf turns a handler's error into a gRPC status.
+func statusOf(err error) error {
+	if _, isStatus := status.FromError(err); isStatus {
+		return err
+	}
+	var metadata map[string]string
+	if field, ok := errors.AsType[*registry.FieldError](err); ok {
+		metadata = map[string]string{"field": field.Field}
+	}
+	for _, f := range failures {
+		if errors.Is(err, f.err) {
+			return newStatus(f.code, f.reason, err.Error(), metadata)
+		}
+	}
+	return newStatus(codes.Internal, "INTERNAL", err.Error(), nil)
+}
+
+func newStatus(code codes.Code, reason, message string, metadata map[string]string) error {
+	plain := status.New(code, message)
+	detailed, err := plain.WithDetails(&errdetails.ErrorInfo{Domain: errorDomain, Reason: reason, Metadata: metadata})
+	if err != nil {
+		return plain.Err()
+	}
+	return detailed.Err()
+}

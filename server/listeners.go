@@ -1,0 +1,93 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"google.golang.org/grpc"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/reflection"
+
+	"github.com/routebook/routebook/gateway"
+	pb "github.com/routebook/routebook/gen/routebook/v1"
+	"github.com/routebook/routebook/internal/inproc"
+)
+
+const (
+	// handshakeTimeout covers TLS, the HTTP/2 preface and HTTP headers.
+	handshakeTimeout = 10 * time.Second
+	maxHeaderBytes   = 256 << 10
+)
+
+// registerServices is the one list of services, for gRPC and for REST.
+func (n *Node) registerServices(registrar grpc.ServiceRegistrar) {
+	pb.RegisterBrokerServiceServer(registrar, &brokerService{node: n})
+	pb.RegisterRouteServiceServer(registrar, &routeService{node: n})
+}
+
+func (n *Node) openGRPC(ctx context.Context) (err error) {
+	n.grpc = grpc.NewServer(
+		grpc.UnaryInterceptor(n.unaryInterceptor()),
+		grpc.StreamInterceptor(n.streamInterceptor()),
+		grpc.ForceServerCodecV2(newCodec()),
+		grpc.MaxRecvMsgSize(n.cfg.MaxMessageBytes),
+		grpc.MaxHeaderListSize(maxHeaderBytes),
+		grpc.ConnectionTimeout(handshakeTimeout),
+		// Half of the 10 s that clients may use, since their timers run early as well as late.
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 30 * time.Second, Timeout: 20 * time.Second}),
+		// Static windows spare a bandwidth probe on each request.
+		grpc.StaticStreamWindowSize(64<<10),
+		grpc.StaticConnWindowSize(1<<20),
+	)
+	n.closers = append(n.closers, func() error { n.grpc.Stop(); return nil })
+	n.registerServices(decodingRegistrar{n.grpc, n})
+	healthpb.RegisterHealthServer(n.grpc, n.health)
+	reflection.Register(n.grpc)
+	n.grpcListener, err = n.listen(ctx, "grpc-addr", n.cfg.GRPCAddr)
+	return err
+}
+
+func (n *Node) openHTTP(ctx context.Context) error {
+	conn := inproc.NewConn(n.unaryInterceptor(), n.streamInterceptor())
+	n.registerServices(conn)
+	handler, err := gateway.New(gateway.Config{
+		Conn: conn, Cache: n.cache, CORSOrigins: n.cfg.CORSOrigins, MaxBodyBytes: n.cfg.MaxMessageBytes,
+		Ready: n.ready, Metrics: n.telemetry.MetricsHandler(),
+	})
+	if err != nil {
+		return fmt.Errorf("REST gateway: %w", err)
+	}
+	n.http = &http.Server{
+		Handler:           n.telemetry.HTTP(handler),
+		ReadHeaderTimeout: handshakeTimeout,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ErrorLog:          slog.NewLogLogger(n.log.Handler(), slog.LevelDebug),
+	}
+	n.httpListener, err = n.listen(ctx, "http-addr", n.cfg.HTTPAddr)
+	return err
+}
+
+func (n *Node) unaryInterceptor() grpc.UnaryServerInterceptor {
+	measure := n.telemetry.Unary()
+	return func(ctx context.Context, req any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
+		return measure(ctx, req, info, func(ctx context.Context, req any) (any, error) {
+			reply, err := handler(ctx, req)
+			return reply, statusOf(err)
+		})
+	}
+}
+
+func (n *Node) streamInterceptor() grpc.StreamServerInterceptor {
+	measure := n.telemetry.Stream()
+	return func(srv any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+		return measure(srv, stream, info, func(srv any, stream grpc.ServerStream) error {
+			return statusOf(handler(srv, stream))
+		})
+	}
+}
