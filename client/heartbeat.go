@@ -61,7 +61,8 @@ func (l *link) heartbeat(ctx context.Context) error {
 	if ctx.Err() == nil || stream.CloseSend() != nil {
 		abort(err)
 	}
-	for range s.responses { //nolint:revive // Waits for the node to end the stream, and for receive to return.
+	for range s.responses {
+		// Waits for the node to end the stream, and for receive to return.
 	}
 	return err
 }

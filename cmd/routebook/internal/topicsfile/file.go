@@ -12,7 +12,7 @@ import (
 	routebookv1 "github.com/routebook/routebook/gen/routebook/v1"
 )
 
-var errEmptied = errors.New("the file is empty, as if half saved; to declare no topics, leave a # comment in it")
+var errEmpty = errors.New("the file is empty, as if half saved; to declare no topics, leave a # comment in it")
 
 // A File is a topics file that has been read once.
 type File struct {
@@ -21,17 +21,14 @@ type File struct {
 	topics  []*routebookv1.TopicConfig
 }
 
-// Read parses the file at path.
+// Read parses the file at path. An empty file is an error: it is what a failed export leaves.
 func Read(path string) (*File, error) {
-	content, err := os.ReadFile(path)
+	r := read(path)
+	topics, err := r.parse(path)
 	if err != nil {
 		return nil, err
 	}
-	topics, err := Parse(content)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return &File{path: path, content: content, topics: topics}, nil
+	return &File{path: path, content: r.content, topics: topics}, nil
 }
 
 // Topics returns what the file held when it was read.
@@ -58,31 +55,16 @@ func (f *File) Edits(ctx context.Context, interval time.Duration) iter.Seq2[[]*r
 				return
 			case <-ticker.C:
 			}
-			var now reading
-			now.content, now.err = os.ReadFile(f.path)
+			now := read(f.path)
 			if now.equal(previous) && !now.equal(reported) {
 				reported = now
-				if !yield(f.parseEdit(now)) {
+				if !yield(now.parse(f.path)) {
 					return
 				}
 			}
 			previous = now
 		}
 	}
-}
-
-func (f *File) parseEdit(r reading) ([]*routebookv1.TopicConfig, error) {
-	if r.err != nil {
-		return nil, r.err
-	}
-	if len(r.content) == 0 {
-		return nil, fmt.Errorf("%s: %w", f.path, errEmptied)
-	}
-	topics, err := Parse(r.content)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", f.path, err)
-	}
-	return topics, nil
 }
 
 // A reading is the result of one look at the file.
@@ -93,4 +75,23 @@ type reading struct {
 
 func (r reading) equal(other reading) bool {
 	return bytes.Equal(r.content, other.content) && fmt.Sprint(r.err) == fmt.Sprint(other.err)
+}
+
+func read(path string) reading {
+	content, err := os.ReadFile(path)
+	return reading{content, err}
+}
+
+func (r reading) parse(path string) ([]*routebookv1.TopicConfig, error) {
+	if r.err != nil {
+		return nil, r.err
+	}
+	if len(r.content) == 0 {
+		return nil, fmt.Errorf("%s: %w", path, errEmpty)
+	}
+	topics, err := Parse(r.content)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return topics, nil
 }

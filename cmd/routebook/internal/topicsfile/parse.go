@@ -75,14 +75,14 @@ func ParseTopic(spec string) (*routebookv1.TopicConfig, error) {
 		}
 	}
 	name = strings.TrimSpace(name)
+	if err := registry.CheckName(name); err != nil {
+		return nil, fmt.Errorf("%.60q: the name %w", spec, err)
+	}
 	for _, r := range name {
 		// A node would take these, but "orders 8" and "a,b" are slips, not names.
 		if unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || strings.ContainsRune(`,;="'`, r) {
 			return nil, fmt.Errorf("%.60q has %+q in its name; write one topic at a time, as NAME or NAME:QUEUES", spec, r)
 		}
-	}
-	if err := registry.CheckName(name); err != nil {
-		return nil, fmt.Errorf("%.60q: the name %w", spec, err)
 	}
 	return &routebookv1.TopicConfig{Name: name, ReadQueues: uint32(queues), WriteQueues: uint32(queues)}, nil
 }
