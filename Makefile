@@ -12,9 +12,10 @@ build:
 demo: build
 	bin/routebook demo
 
+# The test cache cannot see the sources of the binary that test/ builds, hence -count=1.
 test:
 	go test $(RACE) ./...
-	go test -C test $(RACE) ./...
+	go test -C test $(RACE) -count=1 ./...
 
 lint: $(GOLANGCI_LINT)
 	$(BUF) lint
