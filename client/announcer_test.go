@@ -127,6 +127,30 @@ func TestLateAckLeadsToANewConnection(t *testing.T) {
 	node.awaitTopics(t, "orders")
 }
 
+func TestG4LateAckDoesNotWithdrawTheBroker(t *testing.T) {
+	t.Parallel()
+	node := startNode(t)
+	tap := &wiretap{swallow: func(message any) bool {
+		ack := message.(*routebookv1.HeartbeatResponse).GetAck()
+		return ack != nil && ack.GetGrant() == nil
+	}}
+	announcement, timings := broker("b1", 0, addressA, "orders"), defaultTimings()
+	announcement.Timeout, timings.ping = maxTimeout, 10*time.Millisecond
+	a, err := announce(tap.config(node.address), announcement, timings)
+	check(t, err)
+	defer a.Close()
+
+	node.awaitTopics(t, "orders")
+	eventually(t, "it registers on three more streams", func() bool {
+		if node.topics(t) != "orders" {
+			t.Fatal("the broker left the routes between two streams")
+		}
+		return len(tap.registrations()) > 3
+	})
+	a.Close()
+	node.awaitTopics(t, "")
+}
+
 func TestQueuedRegistrationMayTakeLongerThanTheTimeout(t *testing.T) {
 	t.Parallel()
 	node := startNode(t)

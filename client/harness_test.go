@@ -213,6 +213,8 @@ func (d *directory) answer(t *testing.T, ips ...string) {
 type wiretap struct {
 	// beforeSend, if set, may hold a message up.
 	beforeSend func(message any)
+	// swallow, if set, picks the received messages that the SDK never sees.
+	swallow func(message any) bool
 
 	mu       sync.Mutex
 	messages []any
@@ -273,6 +275,9 @@ func (s tappedStream) SendMsg(message any) error {
 
 func (s tappedStream) RecvMsg(message any) error {
 	err := s.ClientStream.RecvMsg(message)
+	for err == nil && s.tap.swallow != nil && s.tap.swallow(message) {
+		err = s.ClientStream.RecvMsg(message)
+	}
 	if err == nil {
 		s.tap.record(message)
 	}

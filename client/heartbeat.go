@@ -7,7 +7,9 @@ import (
 	"io"
 	"time"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
@@ -27,9 +29,11 @@ const (
 // time, which is what coalesces changes for a slow node.
 type heartbeatStream struct {
 	link    *link
+	conn    *grpc.ClientConn
 	stream  routebookv1.BrokerService_HeartbeatClient
 	abort   context.CancelCauseFunc
 	timeout time.Duration
+	overdue bool // an ack did not come in time
 
 	responses chan *routebookv1.HeartbeatResponse
 	err       error // why responses closed
@@ -38,33 +42,58 @@ type heartbeatStream struct {
 // heartbeat runs one stream, on a connection of its own, until it fails or ctx ends.
 func (l *link) heartbeat(ctx context.Context) error {
 	l.offered = nil
-	conn, err := l.announcer.cfg.dial(l.to)
+	s, err := l.openStream(ctx)
 	if err != nil {
 		return err
 	}
-	defer conn.Close()
-
 	// An open stream outlives ctx by closeGrace, so that it can end cleanly.
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(closeGrace, func() { s.abort(ErrClosed) }) })()
+
+	err = s.converse(ctx)
+	switch {
+	case ctx.Err() == nil && s.overdue && l.state == StateRegistered:
+		l.overdue = s
+		return err
+	case ctx.Err() != nil && s.stream.CloseSend() == nil:
+		s.awaitEnd()
+	}
+	s.close()
+	return err
+}
+
+func (l *link) openStream(ctx context.Context) (*heartbeatStream, error) {
+	cfg := l.announcer.cfg
+	// Pings find a dead connection. A missed keepalive would only close an overdue stream.
+	patient := grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: keepaliveInterval, Timeout: maxTimeout})
+	cfg.DialOptions = append([]grpc.DialOption{patient}, cfg.DialOptions...)
+	conn, err := cfg.dial(l.to)
+	if err != nil {
+		return nil, err
+	}
 	streamCtx, abort := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer abort(nil)
 	opened := context.AfterFunc(ctx, func() { abort(ErrClosed) })
 	stream, err := routebookv1.NewBrokerServiceClient(conn).Heartbeat(streamCtx)
 	opened()
 	if err != nil {
-		return err
-	}
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(closeGrace, func() { abort(ErrClosed) }) })()
-
-	s := &heartbeatStream{link: l, stream: stream, abort: abort, responses: make(chan *routebookv1.HeartbeatResponse)}
-	go s.receive(streamCtx)
-	err = s.converse(ctx)
-	if ctx.Err() == nil || stream.CloseSend() != nil {
 		abort(err)
+		conn.Close()
+		return nil, err
 	}
+	s := &heartbeatStream{link: l, conn: conn, stream: stream, abort: abort, responses: make(chan *routebookv1.HeartbeatResponse)}
+	go s.receive(streamCtx)
+	return s, nil
+}
+
+func (s *heartbeatStream) close() {
+	s.abort(ErrClosed)
+	s.awaitEnd()
+	s.conn.Close()
+}
+
+func (s *heartbeatStream) awaitEnd() {
 	for range s.responses {
-		// Waits for the node to end the stream, and for receive to return.
+		// Waits for the stream to end, and for receive to return.
 	}
-	return err
 }
 
 func (s *heartbeatStream) receive(ctx context.Context) {
@@ -91,7 +120,7 @@ func (s *heartbeatStream) converse(ctx context.Context) error {
 			if err := s.exchange(want); err != nil {
 				return err
 			}
-			nextPing = now.Add(s.timeout / 3)
+			nextPing = now.Add(min(s.timeout/3, s.link.announcer.timings.ping))
 			continue
 		}
 		select {
@@ -112,35 +141,42 @@ func (s *heartbeatStream) converse(ctx context.Context) error {
 func (s *heartbeatStream) exchange(want declaration) error {
 	request := want.requestAfter(s.link.held)
 	patience := cmp.Or(s.timeout, want.claim.timeout, assumedTimeout)
-	if request.GetPing() == nil {
-		patience += s.link.announcer.timings.queueAllowance + time.Duration(proto.Size(request)/slowestUpload)*time.Second
+	if timings := s.link.announcer.timings; request.GetPing() != nil {
+		patience = min(patience, timings.ping)
+	} else {
+		patience += timings.queueAllowance + time.Duration(proto.Size(request)/slowestUpload)*time.Second
 	}
-	// Aborting also frees a Send that flow control has blocked.
-	defer time.AfterFunc(patience, func() {
-		s.abort(status.Errorf(codes.DeadlineExceeded, "the node sent no ack within %v", patience))
-	}).Stop()
+	late := time.After(patience)
 
 	s.link.offered = want.table
+	// Flow control cannot block this, since the node has read every earlier request.
 	// EOF means that the node has ended the stream; receive learns why.
 	if err := s.stream.Send(request); err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	for response := range s.responses {
-		ack := response.GetAck()
-		if ack == nil {
+	var ack *routebookv1.Ack
+	for ack == nil {
+		select {
+		case response, open := <-s.responses:
+			if !open {
+				return s.err
+			}
 			s.noteStanding(response)
-			continue
+			ack = response.GetAck()
+		case <-late:
+			s.overdue = true
+			return status.Errorf(codes.DeadlineExceeded, "the node sent no ack within %v", patience)
 		}
-		s.link.offered = nil
-		if request.GetRegistration() != nil {
-			s.timeout = max(ack.GetGrant().GetTimeout().AsDuration(), minTimeout)
-		}
-		if request.GetPing() == nil {
-			s.link.confirm(want, ack.GetGrant())
-		}
-		return nil
 	}
-	return s.err
+	s.link.offered = nil
+	if request.GetRegistration() != nil {
+		s.timeout = max(ack.GetGrant().GetTimeout().AsDuration(), minTimeout)
+		s.link.closeOverdue()
+	}
+	if request.GetPing() == nil {
+		s.link.confirm(want, ack.GetGrant())
+	}
+	return nil
 }
 
 func (s *heartbeatStream) noteStanding(response *routebookv1.HeartbeatResponse) {

@@ -25,6 +25,9 @@ type link struct {
 	// Only run's goroutine uses these.
 	accepted *table // the last table that the node acknowledged
 	offered  *table // the table of the request that awaits its ack
+	// overdue is a registered stream whose ack is late. It stays open until another
+	// has taken over: a node that was only frozen would take its end for the broker's.
+	overdue *heartbeatStream
 
 	// Guarded by announcer.mu. Except for listedBy, only run's goroutine writes
 	// these, so it reads them without the lock.
@@ -41,6 +44,7 @@ func newLink(a *Announcer, to endpoint) *link {
 }
 
 func (l *link) run(ctx context.Context) {
+	defer l.closeOverdue()
 	faults, duplicates := newBackoff(slowestRetry), newBackoff(slowestDuplicateRetry)
 	for {
 		began := time.Now()
@@ -81,7 +85,7 @@ func (l *link) run(ctx context.Context) {
 			l.lose(StateConnecting, err, nil)
 			wait = faults.NextBackOff()
 		}
-		if !sleep(ctx, wait) {
+		if !l.pause(ctx, wait) {
 			l.lose(StateEnded, ErrClosed, nil)
 			return
 		}
@@ -89,6 +93,30 @@ func (l *link) run(ctx context.Context) {
 			l.log.Info("address has left DNS and no longer answers; dropped")
 			return
 		}
+	}
+}
+
+// pause is sleep, cut short by word on the overdue stream: a node that has
+// thawed gives the broker only one timeout to speak.
+func (l *link) pause(ctx context.Context, d time.Duration) bool {
+	if l.overdue == nil {
+		return sleep(ctx, d)
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	case _, open := <-l.overdue.responses:
+		if !open {
+			l.closeOverdue()
+		}
+	}
+	return ctx.Err() == nil
+}
+
+func (l *link) closeOverdue() {
+	if l.overdue != nil {
+		l.overdue.close()
+		l.overdue = nil
 	}
 }
 
