@@ -46,8 +46,8 @@ func (a Announcement) declare() (declaration, error) {
 type Role struct {
 	// BrokerName moves the broker to another group. Empty keeps the current one.
 	BrokerName string
-	// BrokerID is 0 for the master.
-	BrokerID int64
+	// BrokerID is 0 for the master. Nil keeps the current one, so that nobody is master by omission.
+	BrokerID *int64
 	// StateVersion is the election epoch.
 	StateVersion int64
 }
@@ -137,9 +137,10 @@ func (a *Announcer) SetRole(role Role) error {
 		next := *d.claim
 		next.stateVersion = role.StateVersion
 		name := cmp.Or(role.BrokerName, next.broker.GetBrokerName())
-		if name != next.broker.GetBrokerName() || role.BrokerID != next.broker.GetBrokerId() {
+		id := *cmp.Or(role.BrokerID, next.broker.BrokerId)
+		if name != next.broker.GetBrokerName() || id != next.broker.GetBrokerId() {
 			next.broker = proto.CloneOf(next.broker)
-			next.broker.BrokerName, next.broker.BrokerId = name, &role.BrokerID
+			next.broker.BrokerName, next.broker.BrokerId = name, &id
 			next.claimedAt = time.Now()
 		}
 		if next != *d.claim {

@@ -209,7 +209,7 @@ func TestRoleChangeStaysOnItsStreamAndRenewsTheClaimOnlyForANewID(t *testing.T) 
 		t.Errorf("the slave's master is %q, want %q", got, addressA)
 	}
 
-	for _, role := range []Role{{BrokerID: 1, StateVersion: 1}, {BrokerID: 0, StateVersion: 2}} {
+	for _, role := range []Role{{StateVersion: 1}, {BrokerID: new(int64(0)), StateVersion: 2}} {
 		check(t, slave.SetRole(role))
 		check(t, slave.WaitSynced(bounded(t)))
 	}
@@ -226,6 +226,9 @@ func TestRoleChangeStaysOnItsStreamAndRenewsTheClaimOnlyForANewID(t *testing.T) 
 	sent := tap.registrations()
 	if len(sent) != 3 || !proto.Equal(sent[0].GetClaimedAt(), sent[1].GetClaimedAt()) || proto.Equal(sent[1].GetClaimedAt(), sent[2].GetClaimedAt()) {
 		t.Errorf("registrations = %v, want three, the last with a new claim time", sent)
+	}
+	if id := sent[1].GetBroker().GetBrokerId(); id != 1 {
+		t.Errorf("a role that named no id made the slave id %d", id)
 	}
 	holds := map[string]bool{}
 	for _, response := range tapped[*routebookv1.HeartbeatResponse](tap) {

@@ -47,7 +47,7 @@ func ExampleAnnouncer_SetRole() {
 	exitOn(err)
 	defer broker.Close()
 
-	exitOn(broker.SetRole(client.Role{BrokerID: 0, StateVersion: 7}))
+	exitOn(broker.SetRole(client.Role{BrokerID: new(int64(0)), StateVersion: 7}))
 	exitOn(broker.WaitSynced(context.Background()))
 	fmt.Println("master:", broker.Standing().GetMasterAddress())
 	// Output: master: 127.0.0.1:10921

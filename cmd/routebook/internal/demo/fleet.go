@@ -28,10 +28,10 @@ type fleet struct {
 	brokers map[string]*client.Announcer // by address
 }
 
-func (f *fleet) start(ctx context.Context, g group, address string, role client.Role) error {
+func (f *fleet) start(ctx context.Context, g group, address string, id, epoch int64) error {
 	announcement := client.Announcement{
-		Broker:       &routebookv1.Broker{Cluster: g.cluster, BrokerName: g.name, BrokerId: &role.BrokerID, Address: address, Zone: g.cluster},
-		StateVersion: role.StateVersion,
+		Broker:       &routebookv1.Broker{Cluster: g.cluster, BrokerName: g.name, BrokerId: &id, Address: address, Zone: g.cluster},
+		StateVersion: epoch,
 	}
 	for _, name := range g.topics {
 		announcement.Topics = append(announcement.Topics, &routebookv1.TopicConfig{Name: name, ReadQueues: 4, WriteQueues: 4})

@@ -19,7 +19,7 @@ func play(ctx context.Context, nodes client.Config, pause time.Duration, out io.
 	f := &fleet{nodes: nodes, brokers: map[string]*client.Announcer{}}
 	defer f.stopAll()
 	for _, g := range groups() {
-		if err := cmp.Or(f.start(ctx, g, g.master, client.Role{}), f.start(ctx, g, g.slave, client.Role{BrokerID: 1})); err != nil {
+		if err := cmp.Or(f.start(ctx, g, g.master, 0, 0), f.start(ctx, g, g.slave, 1, 0)); err != nil {
 			return err
 		}
 	}
@@ -44,12 +44,13 @@ func failOver(ctx context.Context, s *stage, f *fleet, g group, epoch int64) err
 	if err := s.step(ctx, caption, func() error { f.stop(g.master); return nil }); err != nil {
 		return err
 	}
+	elected := client.Role{BrokerID: new(int64(0)), StateVersion: epoch}
 	caption = fmt.Sprintf("Its slave, %s, is elected in epoch %d. Writes go there now.", g.slave, epoch)
-	if err := s.step(ctx, caption, func() error { return f.brokers[g.slave].SetRole(client.Role{StateVersion: epoch}) }); err != nil {
+	if err := s.step(ctx, caption, func() error { return f.brokers[g.slave].SetRole(elected) }); err != nil {
 		return err
 	}
 	caption = fmt.Sprintf("%s comes back as a slave.", g.master)
-	return s.step(ctx, caption, func() error { return f.start(ctx, g, g.master, client.Role{BrokerID: 1, StateVersion: epoch}) })
+	return s.step(ctx, caption, func() error { return f.start(ctx, g, g.master, 1, epoch) })
 }
 
 // A stage shows what each step does to the route.
