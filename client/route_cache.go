@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"sync"
 
@@ -89,6 +90,7 @@ func watch(cfg Config, selection Selection, timings timings) (*RouteCache, error
 }
 
 // AddTopics follows more topics. Their routes are there once WaitSynced returns.
+// It fails with [ErrInvalid], and adds none, if that would make more than 100,000.
 func (c *RouteCache) AddTopics(topics ...string) error {
 	for _, topic := range topics {
 		if err := checkName("topic", topic); err != nil {
@@ -102,11 +104,18 @@ func (c *RouteCache) AddTopics(topics ...string) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	fresh := map[string]bool{}
 	for _, topic := range topics {
-		if c.topics[topic] {
-			continue
+		if !c.topics[topic] {
+			fresh[topic] = true
 		}
-		c.topics[topic] = true
+	}
+	// Names are never taken back, so one too many would stop the watch for good.
+	if count := len(c.topics) + len(fresh); count > maxWatchTopics {
+		return fmt.Errorf("%w: %d exact topics; the limit is %d. Select a prefix, or all", ErrInvalid, count, maxWatchTopics)
+	}
+	if len(fresh) > 0 {
+		maps.Copy(c.topics, fresh)
 		select {
 		case c.added <- struct{}{}:
 		default:

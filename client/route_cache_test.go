@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	routebookv1 "github.com/routebook/routebook/gen/routebook/v1"
+	"github.com/routebook/routebook/registry"
 	"github.com/routebook/routebook/server"
 )
 
@@ -132,6 +133,25 @@ func routesReceived(tap *wiretap) (names []string) {
 		}
 	}
 	return names
+}
+
+func TestTopicsPastTheNodesLimitAreRefused(t *testing.T) {
+	names := make([]string, registry.MaxWatchTopics)
+	for i := range names {
+		names[i] = fmt.Sprint("topic-", i)
+	}
+	down := startNode(t)
+	down.stop()
+	c, err := Watch(nodes(down.address), Selection{Topics: names})
+	check(t, err)
+	defer c.Close()
+	check(t, c.AddTopics(names[0]))
+	if err := c.AddTopics("extra"); !errors.Is(err, ErrInvalid) {
+		t.Errorf("AddTopics = %v, want ErrInvalid", err)
+	}
+	if _, err := c.Route("extra"); !errors.Is(err, ErrNotWatched) {
+		t.Errorf("Route = %v, want ErrNotWatched", err)
+	}
 }
 
 func TestEmptySelectionWaitsForTopics(t *testing.T) {

@@ -21,6 +21,7 @@ const (
 	maxQueues        = 1 << 16
 	maxPerm          = 15
 	maxFilterServers = 64
+	maxWatchTopics   = 100_000
 	minTimeout       = 500 * time.Millisecond
 	maxTimeout       = 10 * time.Minute
 )
