@@ -3,6 +3,7 @@ package sidecar
 import (
 	"context"
 	"net"
+	"strings"
 	"time"
 )
 
@@ -11,6 +12,7 @@ const probeTimeout = 2 * time.Second
 // probe sends the result of a first connection to address, and then each
 // result that differs from the one before: nil when open, the error when not.
 func probe(ctx context.Context, address string, results chan<- error) {
+	address = dialable(address)
 	dialer := net.Dialer{Timeout: probeTimeout}
 	ticker := time.NewTicker(probeInterval)
 	defer ticker.Stop()
@@ -33,4 +35,10 @@ func probe(ctx context.Context, address string, results chan<- error) {
 			return
 		}
 	}
+}
+
+// dialable adds the brackets that a broker's IPv6 address may leave out.
+func dialable(address string) string {
+	colon := strings.LastIndexByte(address, ':')
+	return net.JoinHostPort(strings.Trim(address[:colon], "[]"), address[colon+1:])
 }
