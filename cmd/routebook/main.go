@@ -8,6 +8,8 @@ import (
 	"runtime/debug"
 	"syscall"
 
+	"google.golang.org/grpc/grpclog"
+
 	"github.com/routebook/routebook/cmd/routebook/internal/cli"
 )
 
@@ -15,6 +17,7 @@ import (
 var version string
 
 func main() {
+	grpclog.SetLoggerV2(grpcLog{})
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal has its default effect, in case the clean stop hangs.
 	context.AfterFunc(ctx, stop)

@@ -19,12 +19,15 @@ func addLogFlags(cmd *cobra.Command, level string) logFlags {
 	}
 }
 
+// logger also becomes the default logger, which is where libraries log.
 func (f logFlags) logger(w io.Writer) *slog.Logger {
 	var level slog.Level
 	must(level.UnmarshalText([]byte(f.level.value)))
 	options := &slog.HandlerOptions{Level: level}
+	log := slog.New(slog.NewTextHandler(w, options))
 	if f.format.value == "json" {
-		return slog.New(slog.NewJSONHandler(w, options))
+		log = slog.New(slog.NewJSONHandler(w, options))
 	}
-	return slog.New(slog.NewTextHandler(w, options))
+	slog.SetDefault(log)
+	return log
 }
