@@ -1,7 +1,7 @@
 # What the OpenAPI document says beyond the protos (openapi_configuration).
 openapiOptions:
   file:
-    - file: routebook/v1/broker_service.proto
+    - file: routebook/v1/admin_service.proto
       option:
         info:
           title: routebook
@@ -29,6 +29,11 @@ openapiOptions:
           "304":
             description: The route matches If-None-Match.
     - method: routebook.v1.RouteService.WatchRoutes
+      option:
+        produces:
+          - application/x-ndjson
+          - text/event-stream
+    - method: routebook.v1.AdminService.WatchEvents
       option:
         produces:
           - application/x-ndjson

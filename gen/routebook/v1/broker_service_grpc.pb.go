@@ -36,9 +36,12 @@ type BrokerServiceClient interface {
 	//
 	//	OK                   the broker closed its side
 	//	UNAVAILABLE          silence, or the node is stopping: redial and register again
-	//	ABORTED              a newer hold took this cluster and address: do not redial
+	//	ABORTED              a newer hold took this cluster and address: do not redial,
+	//	                     unless the reason is HOLD_DUPLICATED (it gave the same claimed_at)
 	//	FAILED_PRECONDITION  the broker was unregistered: do not redial
 	//	INVALID_ARGUMENT     a bad request, or one for another cluster or address
+	//	RESOURCE_EXHAUSTED   a limit of the node: redial after a wait
+	//	UNAUTHENTICATED, PERMISSION_DENIED  credentials that are missing, revoked or too weak
 	Heartbeat(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[HeartbeatRequest, HeartbeatResponse], error)
 	// Registers a broker that cannot hold a stream. It lasts for its timeout; call again to renew.
 	RegisterBroker(ctx context.Context, in *RegisterBrokerRequest, opts ...grpc.CallOption) (*RegisterBrokerResponse, error)
@@ -99,9 +102,12 @@ type BrokerServiceServer interface {
 	//
 	//	OK                   the broker closed its side
 	//	UNAVAILABLE          silence, or the node is stopping: redial and register again
-	//	ABORTED              a newer hold took this cluster and address: do not redial
+	//	ABORTED              a newer hold took this cluster and address: do not redial,
+	//	                     unless the reason is HOLD_DUPLICATED (it gave the same claimed_at)
 	//	FAILED_PRECONDITION  the broker was unregistered: do not redial
 	//	INVALID_ARGUMENT     a bad request, or one for another cluster or address
+	//	RESOURCE_EXHAUSTED   a limit of the node: redial after a wait
+	//	UNAUTHENTICATED, PERMISSION_DENIED  credentials that are missing, revoked or too weak
 	Heartbeat(grpc.BidiStreamingServer[HeartbeatRequest, HeartbeatResponse]) error
 	// Registers a broker that cannot hold a stream. It lasts for its timeout; call again to renew.
 	RegisterBroker(context.Context, *RegisterBrokerRequest) (*RegisterBrokerResponse, error)
