@@ -18,6 +18,8 @@ type change struct {
 	// ended and regrouped are told only after the new state is visible.
 	ended     []endedHold
 	regrouped []*Group
+	// lapsed names the drains that ended by themselves.
+	lapsed []string
 }
 
 type endedHold struct {
@@ -49,6 +51,10 @@ func (c *change) save(g *Group, why *Departure) {
 	g.Members = slices.DeleteFunc(slices.Clone(g.claims), func(b *LiveBroker) bool { return b.Standby })
 	slices.SortFunc(g.Members, func(a, b *LiveBroker) int { return cmp.Compare(a.ID, b.ID) })
 	g.digest = g.sumUp()
+	c.settleDrain(old, g)
+	if len(g.Members) == 0 || g.Cluster != old.Cluster {
+		delete(c.registry.absences, g.Name)
+	}
 	switch {
 	case len(g.Members) == 0:
 		g.Topics, g.lastMaster = emptyTable, nil
@@ -200,6 +206,14 @@ func (c *change) commit() {
 	r := c.registry
 	if c.dirty {
 		r.watchers.publish(&r.published, r.working.snapshot(), c.touched.sealed())
+	}
+	if r.cfg.Store != nil {
+		for _, name := range c.lapsed {
+			r.lapsedDrains.Store(name, nil)
+		}
+	}
+	for _, feed := range r.feeds {
+		feed.add(r.State(), c.regrouped)
 	}
 	for _, e := range c.ended {
 		e.hold.finish(e.err)

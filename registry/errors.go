@@ -7,13 +7,17 @@ import (
 
 // The kinds of failure, for [errors.Is].
 var (
-	ErrInvalid      = errors.New("invalid request")
-	ErrLimit        = errors.New("limit exceeded")
-	ErrStopped      = errors.New("the node is stopping")
-	ErrExpired      = errors.New("the broker was silent for its timeout; register again")
-	ErrReleased     = errors.New("the hold was released; register again")
-	ErrUnregistered = errors.New("the broker was unregistered")
-	ErrSuperseded   = errors.New("a newer registration took this cluster and address")
+	ErrInvalid        = errors.New("invalid request")
+	ErrLimit          = errors.New("limit exceeded")
+	ErrStopped        = errors.New("the node is stopping")
+	ErrExpired        = errors.New("the broker was silent for its timeout; register again")
+	ErrReleased       = errors.New("the hold was released; register again")
+	ErrUnregistered   = errors.New("the broker was unregistered")
+	ErrSuperseded     = errors.New("a newer registration took this cluster and address")
+	ErrNotStored      = errors.New("the change could not be stored, and was not made")
+	ErrUnknownCluster = errors.New("unknown cluster")
+	// ErrStranger refuses a partial table from a broker whose whole table has not been seen.
+	ErrStranger = errors.New("one topic from a broker that is not in the group; its next full table will register it")
 	// ErrDuplicated is an ErrSuperseded in which both holds gave the same claim time,
 	// and so come from one process.
 	ErrDuplicated = fmt.Errorf("%w, from the same process", ErrSuperseded)

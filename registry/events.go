@@ -21,6 +21,8 @@ const (
 	EventUndrained
 	// EventStalled is a pause of the node itself.
 	EventStalled
+	// EventRestored is a start from saved routes.
+	EventRestored
 )
 
 // String returns a one-word label.
@@ -28,7 +30,7 @@ func (k EventKind) String() string {
 	return [...]string{
 		EventJoined: "joined", EventLeft: "left", EventMasterChanged: "master_changed", EventStandby: "standby",
 		EventRefused: "refused", EventTopicsChanged: "topics_changed", EventDrained: "drained",
-		EventUndrained: "undrained", EventStalled: "stalled",
+		EventUndrained: "undrained", EventStalled: "stalled", EventRestored: "restored",
 	}[k]
 }
 
@@ -111,6 +113,14 @@ func (r *Registry) Events(after uint64, limit int) History {
 	}
 	h.More = h.Last+1 < l.next
 	return h
+}
+
+// EventBefore returns the id to pass to [Registry.Events] for the last count events and all later ones.
+func (r *Registry) EventBefore(count int) uint64 {
+	l := &r.events
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.next - 1 - uint64(min(count, len(l.ring)))
 }
 
 // maxEventBytes is more than any event's names and message take.

@@ -43,6 +43,8 @@ type Hold struct {
 	// busy counts the broker's requests that are being applied. It cannot expire meanwhile.
 	busy    atomic.Int32
 	standby atomic.Bool
+	// wantsTable says that the broker's data version no longer vouches for what the node holds.
+	wantsTable atomic.Bool
 
 	changed chan struct{}
 	done    chan struct{}

@@ -3,8 +3,6 @@ package registry
 import (
 	"fmt"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // Diagnosis is one reason why a topic has no route, or no writable one.
@@ -21,6 +19,12 @@ const (
 	DiagnosisTopicRemoved
 	// DiagnosisStandby means that a broker declares the topic but is not routed.
 	DiagnosisStandby
+	DiagnosisNoMaster
+	DiagnosisDrained
+	// DiagnosisReadOnly means that a group declares the topic with no writable queue.
+	DiagnosisReadOnly
+	// DiagnosisSlaveOnly means that a slave declares the topic and its master does not.
+	DiagnosisSlaveOnly
 )
 
 // Finding is a [Diagnosis] with a sentence for people.
@@ -28,6 +32,8 @@ type Finding struct {
 	Diagnosis Diagnosis
 	Message   string
 }
+
+var emptyRegistryFinding = Finding{DiagnosisEmptyRegistry, "No broker is registered with this node. Check that the brokers run and have its address."}
 
 // quickStandbys bounds how many standbys WhyMissing asks.
 const quickStandbys = 16
@@ -48,7 +54,7 @@ func (s *State) WhyMissing(topic string) Finding {
 		}
 	}
 	if s.brokers.Len() == 0 {
-		return Finding{DiagnosisEmptyRegistry, "No broker is registered with this node. Check that the brokers run and have its address."}
+		return emptyRegistryFinding
 	}
 	return unknownFinding(s.neighboursOf(topic))
 }
@@ -71,31 +77,4 @@ func unknownFinding(near []string) Finding {
 		advice = fmt.Sprintf(`Did you mean "%s"?`, strings.Join(near, `" or "`))
 	}
 	return Finding{DiagnosisUnknown, "No broker declares it. " + advice}
-}
-
-// neighboursOf returns the names on either side of topic, if they look like it.
-func (s *State) neighboursOf(topic string) (near []string) {
-	if s.Kind(topic) != KindUser {
-		return nil // A program made the name, so it is no typo.
-	}
-	consider := func(name string, _ *placement) bool {
-		if _, ok := typoDistance(topic, name); ok {
-			near = append(near, name)
-		}
-		return false
-	}
-	s.topics.Descend(topic, consider)
-	s.topics.Ascend(topic, consider)
-	return near
-}
-
-// typoDistance counts the edits between two names, in any letter case,
-// and reports whether they are few enough for a slip.
-func typoDistance(a, b string) (int, bool) {
-	limit := min(2, max(len(a), len(b))/3)
-	if len(a) > len(b)+limit || len(b) > len(a)+limit {
-		return 0, false
-	}
-	distance := levenshtein.ComputeDistance(strings.ToLower(a), strings.ToLower(b))
-	return distance, distance <= limit
 }

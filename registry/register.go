@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 )
 
@@ -13,6 +12,11 @@ import (
 type Registration struct {
 	Broker Broker
 	Topics []Topic
+	// Table, from [Registry.NewTable], stands in for Topics. It lets a caller reuse a table that has not changed.
+	Table *Table
+	// Mappings are set on Table's topics, or else on the group's. They are for a HoldRemoting,
+	// whose mappings may come apart from their topics.
+	Mappings map[string]*StaticMapping
 	// DataVersion, if its Counter or TimestampMS is set, lets a renewal of the same hold,
 	// id and version skip the table.
 	DataVersion DataVersion
@@ -71,7 +75,8 @@ var errTableNeeded = errors.New("table needed")
 
 // register does the work that needs no lock, and then applies reg.
 // renewed returns the hold that reg renews, given the broker's record, or nil for a new hold.
-func (r *Registry) register(ctx context.Context, kind HoldKind, reg Registration, renewed func(*LiveBroker) (*Hold, error)) (Grant, error) {
+func (r *Registry) register(ctx context.Context, kind HoldKind, reg Registration, renewed func(*LiveBroker) (*Hold, error)) (grant Grant, err error) {
+	defer func() { r.reportRefusal(&reg.Broker, reg.Peer, err) }()
 	reg.Timeout = cmp.Or(reg.Timeout, kind.defaultTimeout())
 	if err := reg.check(); err != nil {
 		return Grant{}, err
@@ -86,7 +91,6 @@ func (r *Registry) register(ctx context.Context, kind HoldKind, reg Registration
 	}
 
 	var table *Table
-	var grant Grant
 	apply := func(c *change) (err error) {
 		old := c.Broker(reg.Broker.Cluster, reg.Broker.Address)
 		if hold, err = renewed(old); err != nil {
@@ -103,13 +107,20 @@ func (r *Registry) register(ctx context.Context, kind HoldKind, reg Registration
 		err = r.writeInTurn(ctx, apply)
 	}
 	if errors.Is(err, errTableNeeded) {
-		var rows []row
-		if rows, err = r.checkedEdits("topics", reg.Topics, nil); err == nil {
-			table, reg.Topics = r.edit(emptyTable, rows), nil
+		if table, err = r.tableOf(&reg); err == nil {
+			reg.Topics = nil
 			err = r.writeInTurn(ctx, apply)
 		}
 	}
 	return grant, err
+}
+
+func (r *Registry) tableOf(reg *Registration) (*Table, error) {
+	if reg.Table != nil {
+		return r.withMappings(reg.Table, r.State().Group(reg.Broker.Name), reg.Mappings), r.checkTopicCount("topics", reg.Table.Len())
+	}
+	rows, err := r.checkedEdits("topics", reg.Topics, nil)
+	return r.edit(emptyTable, rows), err
 }
 
 func (reg *Registration) check() error {
@@ -120,7 +131,7 @@ func (reg *Registration) check() error {
 }
 
 func (reg *Registration) skipsTable(old *LiveBroker, renewed *Hold) bool {
-	return renewed != nil && old.sameClaim(&reg.Broker) &&
+	return renewed != nil && renewed.kind != HoldRemoting && !renewed.wantsTable.Load() && old.sameClaim(&reg.Broker) &&
 		reg.DataVersion.identifiesTable() && reg.DataVersion == old.DataVersion
 }
 
@@ -128,6 +139,12 @@ func (reg *Registration) skipsTable(old *LiveBroker, renewed *Hold) bool {
 func (c *change) register(kind HoldKind, reg *Registration, table *Table, old *LiveBroker, hold *Hold) (Grant, error) {
 	if err := c.checkRoom(&reg.Broker, old); err != nil {
 		return Grant{}, err
+	}
+	partial := kind == HoldRemoting && !table.looksWhole(&reg.Broker)
+	if kind == HoldRemoting {
+		if err := firstError(c.checkKnown(&reg.Broker, table), c.checkMergedCount(&reg.Broker, table)); err != nil {
+			return Grant{}, err
+		}
 	}
 	b := &LiveBroker{
 		Broker: reg.Broker, DataVersion: reg.DataVersion, Timeout: reg.Timeout, Hold: hold, declared: table,
@@ -144,9 +161,14 @@ func (c *change) register(kind HoldKind, reg *Registration, table *Table, old *L
 	}
 	if table == nil {
 		b.declared = old.declared
+	} else if partial && old != nil && old.sameClaim(&b.Broker) {
+		b.declared = c.accumulate(old.declared, table)
 	}
 	if hold == nil {
 		c.takeOver(kind, b, old)
+	}
+	if table != nil {
+		b.Hold.wantsTable.Store(partial && old != nil && (old.restored() || old.Hold.wantsTable.Load()))
 	}
 	b.Hold.peer.Store(new(reg.Peer))
 	c.claim(b, old, tableChange{registered: true, whole: table})
@@ -184,9 +206,12 @@ func (c *change) keepAlive(b *LiveBroker) {
 }
 
 // Update changes the topics that it names.
-func (h *Hold) Update(ctx context.Context, update TopicUpdate) error {
+func (h *Hold) Update(ctx context.Context, update TopicUpdate) (err error) {
 	defer h.Occupy()()
 	r := h.registry
+	if b := h.brokerIn(r.State()); b != nil {
+		defer func() { r.reportRefusal(&b.Broker, h.Peer(), err) }()
+	}
 	edits, err := r.checkedEdits("put", update.Put, update.Remove)
 	if err != nil {
 		return err
@@ -223,59 +248,4 @@ func (r *Registry) Unregister(cluster, address, holdID string) (removed bool, er
 		return nil
 	})
 	return removed, err
-}
-
-// tableChange is what one message says about a broker's topics. A ping says nothing.
-type tableChange struct {
-	registered bool
-	// whole is a registration's table, or nil if that was skipped.
-	whole *Table
-	edits []row
-}
-
-// claim puts b in its group in place of old, and applies its topics as its role there allows.
-func (c *change) claim(b, old *LiveBroker, topics tableChange) {
-	if old != nil && old.Name != b.Name {
-		left := c.draft(old.Name)
-		left.withdraw(&old.Broker)
-		c.save(left, c.departure(old, CauseMoved))
-	}
-	before, _ := c.groups.Get(b.Name)
-	before = cmp.Or(before, noGroup)
-	g := c.draft(b.Name)
-	g.admit(b, old)
-	promoted := old == nil || old.Standby || !old.sameClaim(&b.Broker)
-	g.Topics = c.topicsAfter(g, b, topics, promoted)
-	if b.unchangedFrom(old) && g.Topics.digest == before.Topics.digest {
-		return
-	}
-	c.reportClaim(b, old)
-	c.save(g, c.departureFrom(before, g, b))
-}
-
-func (c *change) topicsAfter(g *Group, b *LiveBroker, topics tableChange, promoted bool) *Table {
-	switch role := g.roleOf(b); {
-	case role == roleNone:
-		return g.Topics
-	case role == roleMaster && (promoted || topics.whole != nil):
-		return b.declared
-	case role == roleSupplier && (promoted || topics.registered):
-		return c.registry.edit(c.registry.merge(g.Topics, b.declared), topics.edits)
-	default:
-		return c.registry.edit(g.Topics, topics.edits)
-	}
-}
-
-// departureFrom blames whatever b's message took from the group on the member that lost its place,
-// or on b's table if none did.
-func (c *change) departureFrom(before, g *Group, b *LiveBroker) *Departure {
-	for _, member := range before.Members {
-		switch {
-		case member.sameProcess(&b.Broker) && member.ID != b.ID:
-			return c.departure(member, CauseMoved)
-		case !member.sameProcess(&b.Broker) && !slices.Contains(g.claims, member):
-			return c.departure(member, CauseDisplaced)
-		}
-	}
-	return c.departure(b, CauseWithdrawn)
 }

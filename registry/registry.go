@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 // The defaults of [Config].
@@ -15,12 +17,14 @@ const (
 	DefaultMaxWatchers = 100_000
 )
 
-// Config sets a registry's limits. A zero field takes its default.
+// Config describes a registry. A zero limit takes its default.
 type Config struct {
 	// MaxTopics counts the topics of one broker.
 	MaxTopics   int
 	MaxBrokers  int
 	MaxWatchers int
+	// Store may be nil, to keep drains and values in memory only.
+	Store Store
 }
 
 // Registry holds the route tables. Its methods are safe for concurrent use.
@@ -31,11 +35,19 @@ type Registry struct {
 	clock     stallClock
 	watchers  watcherIndex
 	events    eventLog
+	askers    askerLog
+	// refusals keeps one broken broker from crowding all else out of the events.
+	refusals *rate.Limiter
 
 	queuePool     pool[Digest, sharedQueues]
 	chunkPool     pool[Digest, Chunk]
 	sharePool     pool[Digest, share]
 	placementPool pool[uint64, placement]
+
+	// storeMu orders the writes to the store, and is taken before mu.
+	storeMu sync.Mutex
+	// lapsedDrains has the names of drains that have ended and may still be in the store.
+	lapsedDrains sync.Map
 
 	// turnstile lines up the changes that carry topics before they reach mu,
 	// so that a removal waits for one of them at most.
@@ -46,6 +58,8 @@ type Registry struct {
 	working    State
 	deadlines  deadlineHeap
 	lastChange time.Time
+	feeds      []*GroupFeed
+	absences   map[string]map[string]absence // by group, then topic
 }
 
 // New returns an empty Registry. Brokers expire only while [Registry.Run] is running.
@@ -53,7 +67,10 @@ func New(cfg Config) *Registry {
 	cfg.MaxTopics = cmp.Or(cfg.MaxTopics, DefaultMaxTopics)
 	cfg.MaxBrokers = cmp.Or(cfg.MaxBrokers, DefaultMaxBrokers)
 	cfg.MaxWatchers = cmp.Or(cfg.MaxWatchers, DefaultMaxWatchers)
-	r := &Registry{cfg: cfg, stopped: make(chan struct{}), turnstile: make(chan struct{}, 1)}
+	r := &Registry{
+		cfg: cfg, stopped: make(chan struct{}), turnstile: make(chan struct{}, 1),
+		refusals: rate.NewLimiter(1, 20), absences: map[string]map[string]absence{},
+	}
 	r.clock.start = time.Now()
 	r.events.init(r.clock.start)
 	r.published.Store(r.working.snapshot())

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -84,6 +85,24 @@ func (r *Registry) reportStall(length time.Duration) {
 		Time: time.Now(), Kind: EventStalled,
 		Message: fmt.Sprintf("the node did not run for %v, and has extended its brokers' timeouts", length.Round(time.Millisecond)),
 	})
+}
+
+// reportRefusal records a broker's own mistakes, and passes over ended holds and abandoned calls.
+func (r *Registry) reportRefusal(b *Broker, peer string, err error) {
+	mistake := errors.Is(err, ErrInvalid) || errors.Is(err, ErrLimit) || errors.Is(err, ErrStranger)
+	if !mistake || !r.refusals.Allow() {
+		return
+	}
+	event := Event{Time: time.Now(), Kind: EventRefused}
+	who := "a broker"
+	if b != nil && firstError(CheckName(b.Cluster), CheckName(b.Name), CheckName(b.Address)) == nil {
+		event.Cluster, event.BrokerName, event.Address, who = b.Cluster, b.Name, b.Address, b.String()
+	}
+	if peer != "" {
+		who += ", connected from " + peer + ","
+	}
+	event.Message = fmt.Sprintf("%s was refused: %v", who, err)
+	r.events.append(event)
 }
 
 // nameSample keeps the first few of many names, for a sentence.

@@ -42,7 +42,11 @@ func (s *State) Route(topic string, view View) (Route, bool) {
 }
 
 func (s *State) routeOn(topic string, p *placement, view View) Route {
-	return Route{Topic: topic, state: s, placement: p, layout: s.layoutOf(p, view)}
+	route := Route{Topic: topic, state: s, placement: p, layout: s.layoutOf(p, view)}
+	if s.orderedTopics {
+		route.OrderConf, _ = s.orders.Get(topic)
+	}
+	return route
 }
 
 // Shares yields each group of the route in name order, with the topic's queues there.

@@ -20,6 +20,13 @@ type State struct {
 	standbys      btree.Map[string, *LiveBroker] // by rosterKey
 	lostTopics    recent[*Departure]
 	lostGroups    recent[*Departure]
+	drains        btree.Map[string, *Drain]
+	values        btree.Map[string, Value] // by namespace and key
+	// orders repeats OrderNamespace by topic, so that a lookup builds no key.
+	orders        btree.Map[string, string]
+	orderedTopics bool
+	// valuesSum is the XOR of the values' digests.
+	valuesSum Digest
 
 	// groupEpoch rises whenever a group changes in a way that routes show.
 	groupEpoch uint64
@@ -39,6 +46,9 @@ func (s *State) snapshot() *State {
 	frozen.standbys = *s.standbys.Copy()
 	frozen.lostTopics = s.lostTopics.snapshot()
 	frozen.lostGroups = s.lostGroups.snapshot()
+	frozen.drains = *s.drains.Copy()
+	frozen.values = *s.values.Copy()
+	frozen.orders = *s.orders.Copy()
 	return &frozen
 }
 
@@ -51,6 +61,8 @@ type Counts struct {
 	Brokers  int
 	Standbys int
 	Topics   int
+	Drains   int
+	Values   int
 }
 
 // Counts returns the size of each table.
@@ -58,7 +70,21 @@ func (s *State) Counts() Counts {
 	return Counts{
 		Clusters: s.clusterTopics.Len(), Groups: s.routed.Len(), GroupsWithoutMaster: s.masterless,
 		Brokers: s.brokers.Len(), Standbys: s.standbys.Len(), Topics: s.topics.Len(),
+		Drains: s.drains.Len(), Values: s.values.Len(),
 	}
+}
+
+// Digest is equal for states with equal routes, drains and values.
+// It leaves out who asked for a drain, when and why, which differ from node to node.
+func (s *State) Digest() Digest {
+	h := hasher(nil).digest(s.valuesSum).bool(s.orderedTopics && s.orders.Len() > 0).int(int64(s.drains.Len()))
+	for drain := range values(withPrefix(&s.drains, "", "")) {
+		h = h.text(drain.Name).bool(drain.UntilRestart)
+	}
+	for g := range s.Groups() {
+		h = h.digest(g.digest).digest(g.Topics.digest)
+	}
+	return h.sum()
 }
 
 // Removals is how many brokers have left for a cause since the registry was made.

@@ -80,10 +80,15 @@ func (t *Table) seek(from string) cursor {
 	return c
 }
 
-func (t *Table) has(name string) bool {
-	c := t.seek(name)
-	return !c.done() && c.row().name == name
+// get returns nil if the table lacks the topic.
+func (t *Table) get(name string) *sharedQueues {
+	if c := t.seek(name); !c.done() && c.row().name == name {
+		return c.row().queues
+	}
+	return nil
 }
+
+func (t *Table) has(name string) bool { return t.get(name) != nil }
 
 // withPrefix yields the rows whose names start with prefix.
 func (t *Table) withPrefix(prefix string) iter.Seq[row] {

@@ -10,7 +10,38 @@ import (
 const (
 	meanChunkRows = 128
 	maxChunkRows  = 1024
+	maxProblems   = 3
 )
+
+// NewTable builds a table from a source that cannot be asked to mend it, such as a stock broker
+// or a snapshot. A topic may have no queues, and the last of two with one name counts.
+// Topics that no route could show are left out, and the first few are returned as errors.
+// It may overwrite topics.
+func (r *Registry) NewTable(topics []Topic) (_ *Table, problems []error) {
+	topics = slices.DeleteFunc(topics, func(t Topic) bool {
+		field, err := t.problem()
+		if err != nil && len(problems) < maxProblems {
+			problems = append(problems, Invalid("topic "+field, "%v", err))
+		}
+		return err != nil
+	})
+	rows := r.rows(topics)
+	if !slices.IsSortedFunc(rows, compareRows) {
+		slices.SortStableFunc(rows, compareRows)
+	}
+	unique := rows[:0]
+	for i, row := range rows {
+		if i == len(rows)-1 || rows[i+1].name != row.name {
+			unique = append(unique, row)
+		}
+	}
+	return r.edit(emptyTable, unique), problems
+}
+
+func (r *Registry) sharedQueuesOf(q Queues) *sharedQueues {
+	digest := q.digest()
+	return r.queuePool.intern(digest, func() *sharedQueues { return &sharedQueues{q, digest} })
+}
 
 // rows converts topics, keeping their order.
 func (r *Registry) rows(topics []Topic) []row {
@@ -20,8 +51,7 @@ func (r *Registry) rows(topics []Topic) []row {
 	for i, topic := range topics {
 		if last == nil || last.Queues != topic.Queues {
 			if last = seen[topic.Queues]; last == nil {
-				digest := topic.digest()
-				last = r.queuePool.intern(digest, func() *sharedQueues { return &sharedQueues{topic.Queues, digest} })
+				last = r.sharedQueuesOf(topic.Queues)
 				seen[topic.Queues] = last
 			}
 		}
@@ -60,15 +90,29 @@ func (r *Registry) edit(t *Table, edits []row) *Table {
 	return newTable(b.chunks)
 }
 
-// merge returns t with every topic of other added or replaced.
+// merge returns t with every topic of other added or replaced. It takes nothing away, not even a mapping.
 func (r *Registry) merge(t, other *Table) *Table {
 	if t.Len() == 0 {
 		return other
 	}
+	// Comparing skips shared chunks but walks the rest of t, which a small table should not pay for.
+	candidates := t.editsTo(other)
+	if other.Len() < t.Len()/2 {
+		candidates = other.withPrefix("")
+	}
 	var puts []row
-	for edit := range t.editsTo(other) {
-		if edit.queues != nil {
-			puts = append(puts, edit)
+	for put := range candidates {
+		if put.queues == nil {
+			continue
+		}
+		old := t.get(put.name)
+		if old != nil && old.Mapping != nil && put.queues.Mapping == nil {
+			queues := put.queues.Queues
+			queues.Mapping = old.Mapping
+			put.queues = r.sharedQueuesOf(queues)
+		}
+		if put.queues != old {
+			puts = append(puts, put)
 		}
 	}
 	return r.edit(t, puts)

@@ -139,8 +139,6 @@ func (t *Topic) problem() (field string, err error) {
 		return "name", err
 	}
 	switch {
-	case t.Read == 0 && t.Write == 0:
-		return "read_queues", fmt.Errorf("topic %q has no queues; set read_queues or write_queues", t.Name)
 	case t.Read > MaxQueues:
 		return "read_queues", fmt.Errorf("topic %q has %d; the limit is %d", t.Name, t.Read, MaxQueues)
 	case t.Write > MaxQueues:
@@ -171,6 +169,9 @@ func (r *Registry) checkedEdits(putField string, put []Topic, remove []string) (
 	for i := range put {
 		if field, err := put[i].problem(); err != nil {
 			return nil, Invalid(fmt.Sprintf("%s[%d].%s", putField, i, field), "%v", err)
+		}
+		if put[i].Read == 0 && put[i].Write == 0 {
+			return nil, Invalid(fmt.Sprintf("%s[%d].read_queues", putField, i), "topic %q has no queues; set read_queues or write_queues", put[i].Name)
 		}
 	}
 	if err := CheckFields("remove", remove); err != nil {

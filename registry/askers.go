@@ -1,0 +1,55 @@
+package registry
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// The record of who asked keeps this many topics at least, and this many hosts for each at most.
+const (
+	keptAskedTopics = 5000
+	keptAskers      = 8
+)
+
+// Asker is a client that asked for a topic while it had no route.
+type Asker struct {
+	Host  netip.Addr
+	Count uint64
+	Last  time.Time
+}
+
+type askerLog struct {
+	mu sync.Mutex
+	// byTopic lists each topic's askers, latest first.
+	byTopic recent[[]Asker]
+}
+
+// NoteMiss records that host asked for a topic with no route, for [Registry.Explain].
+func (r *Registry) NoteMiss(topic string, host netip.Addr) {
+	asker := Asker{Host: host.Unmap(), Count: 1, Last: time.Now()}
+	l := &r.askers
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	askers := l.byTopic.get(topic)
+	i := slices.IndexFunc(askers, func(a Asker) bool { return a.Host == asker.Host })
+	switch {
+	case i >= 0:
+		asker.Count += askers[i].Count
+	case len(askers) < keptAskers:
+		i, askers = len(askers), append(askers, Asker{})
+	default:
+		i = len(askers) - 1
+	}
+	copy(askers[1:], askers[:i])
+	askers[0] = asker
+	l.byTopic.set(strings.Clone(topic), askers, keptAskedTopics)
+}
+
+func (l *askerLog) of(topic string) []Asker {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.byTopic.get(topic))
+}

@@ -1,0 +1,69 @@
+package registry
+
+import (
+	"cmp"
+	"slices"
+)
+
+// tableChange is what one message says about a broker's topics. A ping says nothing.
+type tableChange struct {
+	registered bool
+	// whole is a registration's table, or nil if that was skipped.
+	whole *Table
+	edits []row
+}
+
+// claim puts b in its group in place of old, and applies its topics as its role there allows.
+func (c *change) claim(b, old *LiveBroker, topics tableChange) {
+	if old != nil && old.Name != b.Name {
+		left := c.draft(old.Name)
+		left.withdraw(&old.Broker)
+		c.save(left, c.departure(old, CauseMoved))
+	}
+	before, _ := c.groups.Get(b.Name)
+	before = cmp.Or(before, noGroup)
+	g := c.draft(b.Name)
+	g.admit(b, old)
+	promoted := old == nil || old.Standby || !old.sameClaim(&b.Broker)
+	g.Topics = c.topicsAfter(g, b, topics, promoted)
+	if b.unchangedFrom(old) && g.Topics.digest == before.Topics.digest {
+		return
+	}
+	c.reportClaim(b, old)
+	c.save(g, c.departureFrom(before, g, b))
+}
+
+func (c *change) topicsAfter(g *Group, b *LiveBroker, topics tableChange, promoted bool) *Table {
+	switch role := g.roleOf(b); {
+	case role == roleNone:
+		return g.Topics
+	case b.Hold.kind == HoldRemoting && topics.whole != nil:
+		merged := g.Topics
+		if promoted {
+			merged = c.registry.merge(merged, b.declared)
+		}
+		return c.prune(c.registry.merge(merged, topics.whole), b, topics.whole)
+	case b.Hold.kind == HoldRemoting && promoted:
+		return c.registry.merge(g.Topics, b.declared)
+	case role == roleMaster && (promoted || topics.whole != nil):
+		return b.declared
+	case role == roleSupplier && (promoted || topics.registered):
+		return c.registry.edit(c.registry.merge(g.Topics, b.declared), topics.edits)
+	default:
+		return c.registry.edit(g.Topics, topics.edits)
+	}
+}
+
+// departureFrom blames whatever b's message took from the group on the member that lost its place,
+// or on b's table if none did.
+func (c *change) departureFrom(before, g *Group, b *LiveBroker) *Departure {
+	for _, member := range before.Members {
+		switch {
+		case member.sameProcess(&b.Broker) && member.ID != b.ID:
+			return c.departure(member, CauseMoved)
+		case !member.sameProcess(&b.Broker) && !slices.Contains(g.claims, member):
+			return c.departure(member, CauseDisplaced)
+		}
+	}
+	return c.departure(b, CauseWithdrawn)
+}

@@ -1,0 +1,156 @@
+package registry
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// This file has the rules for HoldRemoting, whose tables may be partial and do not say so.
+
+// A topic is pruned once it has been absent this long, from at least this many tables that look whole.
+const (
+	pruneAfter  = 5 * time.Minute
+	pruneTables = 3
+)
+
+// absence is how long a topic of a group has been missing from its broker's tables.
+type absence struct {
+	since  time.Time
+	tables int
+}
+
+// looksWhole reports whether t has the topics that every stock broker has.
+// It may still be one part of a split table, so it proves no more than a vote.
+func (t *Table) looksWhole(b *Broker) bool {
+	always := []string{"SELF_TEST_TOPIC", "BenchmarkTest", "OFFSET_MOVED_EVENT", "SCHEDULE_TOPIC_XXXX", b.Cluster + replyTopicSuffix, b.Cluster, b.Name}
+	return !slices.ContainsFunc(always, func(topic string) bool { return !t.has(topic) })
+}
+
+// checkKnown refuses one topic from a broker whose id the group lacks. That is an update to a
+// table which this node has not seen, and routing it would show clients half a broker.
+func (c *change) checkKnown(b *Broker, table *Table) error {
+	if table.Len() != 1 {
+		return nil
+	}
+	if g, ok := c.groups.Get(b.Name); ok && slices.ContainsFunc(g.claims, func(other *LiveBroker) bool {
+		return other.Cluster == b.Cluster && other.ID == b.ID
+	}) {
+		return nil
+	}
+	return ErrStranger
+}
+
+// checkMergedCount holds a run of partial tables to the limit of one whole table.
+func (c *change) checkMergedCount(b *Broker, table *Table) error {
+	g := c.Group(b.Name)
+	if g == nil || g.Topics.Len()+table.Len() <= c.registry.cfg.MaxTopics {
+		return nil
+	}
+	count := c.registry.merge(g.Topics, table).Len()
+	// A whole table must get through, or nothing could ever be pruned.
+	if table.looksWhole(b) && count <= 2*c.registry.cfg.MaxTopics {
+		return nil
+	}
+	return c.registry.checkTopicCount("topics", count)
+}
+
+// accumulate adds a partial table to what a broker has declared. Nothing prunes that for a slave
+// whose tables never look whole, so it starts afresh at the limit.
+func (c *change) accumulate(declared, table *Table) *Table {
+	if merged := c.registry.merge(declared, table); merged.Len() <= c.registry.cfg.MaxTopics {
+		return merged
+	}
+	return table
+}
+
+// withMappings returns table with mappings added, also for topics that only the group has yet.
+// The last part of a split table carries the mappings of all parts.
+func (r *Registry) withMappings(table *Table, g *Group, mappings map[string]*StaticMapping) *Table {
+	var topics []Topic
+	for _, name := range slices.Sorted(maps.Keys(mappings)) {
+		queues := table.get(name)
+		if queues == nil && g != nil {
+			queues = g.Topics.get(name)
+		}
+		if queues == nil {
+			continue
+		}
+		topic := Topic{Name: name, Queues: queues.Queues}
+		topic.Mapping = mappings[name]
+		if _, err := topic.problem(); err == nil {
+			topics = append(topics, topic)
+		}
+	}
+	return r.edit(table, r.rows(topics))
+}
+
+// prune notes which of a group's topics its broker's table lacks, and returns t without those that are overdue.
+func (c *change) prune(t *Table, b *LiveBroker, table *Table) *Table {
+	r := c.registry
+	absent := r.absences[b.Name]
+	if !table.looksWhole(&b.Broker) {
+		if len(absent) > 0 {
+			for row := range table.withPrefix("") {
+				delete(absent, row.name)
+			}
+		}
+		return t
+	}
+	var overdue []row
+	stillAbsent := map[string]absence{}
+	for edit := range t.editsTo(table) {
+		if edit.queues != nil {
+			continue
+		}
+		a, known := absent[edit.name]
+		if !known {
+			a.since = c.now
+		}
+		if a.tables++; a.tables >= pruneTables && c.now.Sub(a.since) >= pruneAfter {
+			overdue = append(overdue, edit)
+		} else {
+			stillAbsent[edit.name] = a
+		}
+	}
+	r.absences[b.Name] = stillAbsent
+	// A broker that registers only on a change would otherwise never cast the other votes.
+	b.Hold.wantsTable.Store(len(stillAbsent) > 0)
+	return r.edit(t, overdue)
+}
+
+// Adopt takes a sign of life that names a broker and no hold, as RocketMQ's heartbeats do.
+// It returns the broker, or nil if there is none that such a sign may keep alive.
+// A restored broker gets a new HoldRemoting, which is then the caller's to release.
+func (r *Registry) Adopt(cluster, address, peer string) (b *LiveBroker, adopted bool, err error) {
+	if b = r.State().Broker(cluster, address); b != nil && b.restored() {
+		err = r.write(func(c *change) error {
+			old := c.Broker(cluster, address)
+			if b, adopted = old, old != nil && old.restored(); adopted {
+				b = new(*old)
+				c.takeOver(HoldRemoting, b, old)
+				b.Hold.peer.Store(&peer)
+				b.Hold.wantsTable.Store(true)
+				c.claim(b, old, tableChange{})
+				c.keepAlive(b)
+			}
+			return nil
+		})
+	}
+	if err != nil || b == nil || b.Hold.kind != HoldRemoting || b.Hold.Ping() != nil {
+		return nil, false, err
+	}
+	return b, adopted, nil
+}
+
+// HasTable reports whether the node has all that the broker would register under this claim and version.
+func (b *LiveBroker) HasTable(name string, id int64, version DataVersion) bool {
+	return b.Name == name && b.ID == id && b.DataVersion == version && !b.Hold.wantsTable.Load()
+}
+
+// MayShowActingMaster reports whether a topic's route may present a stand-in as id 0.
+// Brokers read their group's real members from the route of the member-sync topic.
+func MayShowActingMaster(topic string) bool {
+	return !strings.HasPrefix(topic, "rmq_sys_SYNC_BROKER_MEMBER_")
+}

@@ -1,0 +1,48 @@
+package registry
+
+import (
+	"context"
+	"fmt"
+)
+
+// Store keeps drains and values. Each method returns once its change is durable, and is safe to repeat.
+// The registry makes one call at a time, and no query, ping or registration waits for it.
+type Store interface {
+	SaveDrain(ctx context.Context, drain Drain) error
+	DeleteDrain(ctx context.Context, name string) error
+	SaveValue(ctx context.Context, value Value) error
+	DeleteValue(ctx context.Context, namespace, key string) error
+}
+
+// persist stores a change and then applies it, so that nothing is visible that a crash could lose.
+// The caller holds storeMu.
+func (r *Registry) persist(store func(Store) error, apply func(*change)) error {
+	if r.isStopped() {
+		return ErrStopped
+	}
+	if r.cfg.Store != nil {
+		if err := store(r.cfg.Store); err != nil {
+			return fmt.Errorf("%w: %w", ErrNotStored, err)
+		}
+	}
+	return r.write(func(c *change) error { apply(c); return nil })
+}
+
+// FlushDrains removes from the store the drains that have ended by themselves.
+// Those end in the writer, which never waits for a disk.
+func (r *Registry) FlushDrains(ctx context.Context) (err error) {
+	r.storeMu.Lock()
+	defer r.storeMu.Unlock()
+	r.lapsedDrains.Range(func(name, _ any) bool {
+		// Forgotten first, so that a drain that lapses again meanwhile is not missed.
+		r.lapsedDrains.Delete(name)
+		if r.State().Drain(name.(string)) == nil {
+			err = r.cfg.Store.DeleteDrain(ctx, name.(string))
+		}
+		if err != nil {
+			r.lapsedDrains.Store(name, nil)
+		}
+		return err == nil
+	})
+	return err
+}

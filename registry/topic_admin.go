@@ -1,0 +1,73 @@
+package registry
+
+import (
+	"context"
+	"maps"
+	"slices"
+)
+
+// DeleteTopic takes a topic off the groups of one cluster, or of all if that is empty, until a
+// broker declares it again. It returns the groups that had it, sorted.
+func (r *Registry) DeleteTopic(ctx context.Context, topic, cluster string) (groups []string, err error) {
+	if err := firstError(CheckField("topic", topic), checkOptional("cluster", cluster)); err != nil {
+		return nil, err
+	}
+	err = r.writeInTurn(ctx, func(c *change) error {
+		p, ok := c.topics.Get(topic)
+		if !ok {
+			return nil
+		}
+		for _, share := range p.shares {
+			if cluster == "" || share.cluster == cluster {
+				groups = append(groups, share.group)
+				g := c.draft(share.group)
+				c.dropTopics(g, []row{{name: topic}})
+				c.save(g, c.departure(g.Members[0], CauseDeleted))
+			}
+		}
+		return nil
+	})
+	return groups, err
+}
+
+// dropTopics also edits what the members declared, so that no promotion brings the topics back.
+// Their data versions then no longer describe their tables.
+func (c *change) dropTopics(g *Group, removals []row) {
+	without := memoize(func(t *Table) *Table { return c.registry.edit(t, removals) })
+	g.Topics = without(g.Topics)
+	for i, old := range g.claims {
+		if g.owns(old) {
+			b := *old
+			b.declared = without(old.declared)
+			b.Hold.wantsTable.Store(true)
+			g.claims[i] = &b
+		}
+	}
+}
+
+// PutTopic adds or changes a topic on the named groups, on behalf of their masters.
+// If a group is absent it changes nothing, and reports false.
+func (r *Registry) PutTopic(ctx context.Context, topic string, byGroup map[string]Queues) (applied bool, err error) {
+	tables := map[string]*Table{}
+	for name, queues := range byGroup {
+		table, problems := r.NewTable([]Topic{{Name: topic, Queues: queues}})
+		if len(problems) > 0 {
+			return false, problems[0]
+		}
+		tables[name] = table
+	}
+	names := slices.Sorted(maps.Keys(tables))
+	err = r.writeInTurn(ctx, func(c *change) error {
+		if applied = !slices.ContainsFunc(names, func(name string) bool { return c.Group(name) == nil }); !applied {
+			return nil
+		}
+		for _, name := range names {
+			g := c.draft(name)
+			g.Topics = r.merge(g.Topics, tables[name])
+			delete(r.absences[name], topic)
+			c.save(g, nil)
+		}
+		return nil
+	})
+	return applied, err
+}
