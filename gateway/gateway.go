@@ -78,6 +78,7 @@ func New(cfg Config) (http.Handler, error) {
 	if err := errors.Join(
 		routebookv1.RegisterBrokerServiceHandlerClient(ctx, g.api, routebookv1.NewBrokerServiceClient(cfg.Conn)),
 		routebookv1.RegisterRouteServiceHandlerClient(ctx, g.api, routebookv1.NewRouteServiceClient(cfg.Conn)),
+		routebookv1.RegisterAdminServiceHandlerClient(ctx, g.api, routebookv1.NewAdminServiceClient(cfg.Conn)),
 	); err != nil {
 		return nil, fmt.Errorf("gateway: register services: %w", err)
 	}

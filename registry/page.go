@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/binary"
 	"iter"
@@ -43,16 +44,19 @@ type pager struct {
 	after string
 }
 
-func newPager(list string, req PageRequest) (pager, error) {
-	p := pager{list: list, size: min(req.Size, MaxPageSize)}
-	switch {
-	case req.Size < 0:
-		return p, Invalid("page_size", "is %d; it cannot be negative", req.Size)
-	case req.Size == 0:
-		p.size = DefaultPageSize
+// Limit is the most items that the page may hold.
+func (req PageRequest) Limit() (int, error) {
+	if req.Size < 0 {
+		return 0, Invalid("page_size", "is %d; it cannot be negative", req.Size)
 	}
-	if req.Token == "" {
-		return p, nil
+	return min(cmp.Or(req.Size, DefaultPageSize), MaxPageSize), nil
+}
+
+func newPager(list string, req PageRequest) (pager, error) {
+	size, err := req.Limit()
+	p := pager{list: list, size: size}
+	if err != nil || req.Token == "" {
+		return p, err
 	}
 	if raw, err := base64.RawURLEncoding.DecodeString(req.Token); err == nil && len(raw) > 4 {
 		if p.after = string(raw[4:]); p.token(p.after) == req.Token {

@@ -39,6 +39,7 @@ type Watcher struct {
 	sent   map[string]uint64
 	synced bool
 	closed sync.Once
+	leave  func()
 	// lastNotice, under watcherIndex.mu, keeps one change from being queued twice.
 	lastNotice uint64
 
@@ -73,13 +74,13 @@ func (r *Registry) Watch(req WatchRequest) (*Watcher, error) {
 	if err := req.check(); err != nil {
 		return nil, err
 	}
-	if r.watchers.count.Add(1) > int64(r.cfg.MaxWatchers) {
-		r.watchers.count.Add(-1)
-		return nil, OverLimit("watch", "this node has its limit of %d watchers; use another node, or raise --max-watchers", r.cfg.MaxWatchers)
+	leave, err := r.AdmitWatcher()
+	if err != nil {
+		return nil, err
 	}
 	w := &Watcher{
 		registry: r, named: make(map[string]struct{}, len(req.Topics)), byPrefix: req.All || req.Prefix != "",
-		view: req.View, ready: make(chan struct{}, 1), sent: map[string]uint64{},
+		view: req.View, ready: make(chan struct{}, 1), sent: map[string]uint64{}, leave: leave,
 	}
 	if !req.All {
 		w.prefix = req.Prefix
@@ -100,6 +101,17 @@ func (r *Registry) Watch(req WatchRequest) (*Watcher, error) {
 	r.watchers.each(w, (*watcherSets).add)
 	signal(w.ready)
 	return w, nil
+}
+
+// AdmitWatcher counts a reader against the limit on watchers, until it calls leave.
+// [Registry.Watch] does that by itself; this is for those who follow events.
+func (r *Registry) AdmitWatcher() (leave func(), err error) {
+	leave = func() { r.watchers.count.Add(-1) }
+	if r.watchers.count.Add(1) > int64(r.cfg.MaxWatchers) {
+		leave()
+		return nil, OverLimit("watch", "this node has its limit of %d watchers; use another node, or raise --max-watchers", r.cfg.MaxWatchers)
+	}
+	return leave, nil
 }
 
 func (req *WatchRequest) check() error {
@@ -127,7 +139,7 @@ func (w *Watcher) Close() {
 		x.mu.Lock()
 		defer x.mu.Unlock()
 		x.each(w, (*watcherSets).remove)
-		x.count.Add(-1)
+		w.leave()
 	})
 }
 

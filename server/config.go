@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"time"
 )
 
 // The defaults of [Config].
@@ -19,6 +20,11 @@ type Config struct {
 	HTTPAddr string
 	// CORSOrigins are the web origins that may call the REST API.
 	CORSOrigins []string
+
+	// Warmup is how long a node with no saved routes takes registrations before it answers route queries.
+	Warmup time.Duration
+	// OrderedTopics puts the values of namespace ORDER_TOPIC_CONFIG in routes.
+	OrderedTopics bool
 
 	MaxMessageBytes int
 	// MaxTopics counts the topics of one broker.
@@ -42,6 +48,9 @@ func (c Config) withDefaults() (Config, error) {
 		if limit < 0 {
 			return c, fmt.Errorf("%s is %d; it cannot be negative", name, limit)
 		}
+	}
+	if c.Warmup < 0 {
+		return c, fmt.Errorf("warmup is %v; it cannot be negative", c.Warmup)
 	}
 	c.MaxMessageBytes = cmp.Or(c.MaxMessageBytes, DefaultMaxMessageBytes)
 	c.CacheBytes = cmp.Or(c.CacheBytes, DefaultCacheBytes)

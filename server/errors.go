@@ -21,6 +21,9 @@ var failures = []struct {
 }{
 	{registry.ErrInvalid, codes.InvalidArgument, "INVALID_FIELD"},
 	{registry.ErrLimit, codes.ResourceExhausted, "LIMIT_EXCEEDED"},
+	{registry.ErrUnknownCluster, codes.NotFound, "CLUSTER_NOT_FOUND"},
+	{registry.ErrNotStored, codes.Unavailable, "STORAGE_FAILED"},
+	{errWarmingUp, codes.Unavailable, "WARMING_UP"},
 	{registry.ErrStopped, codes.Unavailable, "NODE_STOPPING"},
 	{registry.ErrExpired, codes.Unavailable, "HOLD_EXPIRED"},
 	{registry.ErrReleased, codes.Unavailable, "HOLD_EXPIRED"},

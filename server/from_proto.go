@@ -3,8 +3,6 @@ package server
 import (
 	"context"
 
-	"google.golang.org/grpc/peer"
-
 	pb "github.com/routebook/routebook/gen/routebook/v1"
 	"github.com/routebook/routebook/registry"
 )
@@ -81,11 +79,4 @@ type pagedRequest interface {
 
 func pageFrom(m pagedRequest) registry.PageRequest {
 	return registry.PageRequest{Size: int(m.GetPageSize()), Token: m.GetPageToken()}
-}
-
-func peerAddress(ctx context.Context) string {
-	if p, ok := peer.FromContext(ctx); ok && p.Addr != nil {
-		return p.Addr.String()
-	}
-	return ""
 }

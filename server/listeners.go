@@ -27,6 +27,7 @@ const (
 func (n *Node) registerServices(registrar grpc.ServiceRegistrar) {
 	pb.RegisterBrokerServiceServer(registrar, &brokerService{node: n})
 	pb.RegisterRouteServiceServer(registrar, &routeService{node: n})
+	pb.RegisterAdminServiceServer(registrar, &adminService{node: n})
 }
 
 func (n *Node) openGRPC(ctx context.Context) (err error) {

@@ -38,6 +38,13 @@ type Node struct {
 	telemetry *telemetry.Telemetry
 	health    *health.Server
 
+	// restored says that the node started from usable routes, and so needs no warm-up.
+	restored  bool
+	startedAt time.Time
+	warmAt    time.Time
+	// warm is closed once the routes can be trusted.
+	warm chan struct{}
+
 	grpc         *grpc.Server
 	http         *http.Server
 	grpcListener net.Listener
@@ -54,13 +61,16 @@ func Listen(ctx context.Context, cfg Config) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{
-		cfg: cfg, log: cfg.Log, cache: bytecache.New(cfg.CacheBytes), health: health.NewServer(),
+		cfg: cfg, log: cfg.Log, cache: bytecache.New(cfg.CacheBytes), health: health.NewServer(), warm: make(chan struct{}),
 		registry: registry.New(registry.Config{MaxTopics: cfg.MaxTopics, MaxBrokers: cfg.MaxBrokers, MaxWatchers: cfg.MaxWatchers}),
 	}
 	for _, open := range []func(context.Context) error{n.openTelemetry, n.openGRPC, n.openHTTP} {
 		if err := open(ctx); err != nil {
 			return nil, errors.Join(err, n.close())
 		}
+	}
+	if err := n.registry.SetOrderedTopics(cfg.OrderedTopics); err != nil {
+		return nil, errors.Join(err, n.close())
 	}
 	return n, nil
 }
@@ -74,7 +84,8 @@ func (n *Node) HTTPAddr() string { return addressOf(n.httpListener) }
 // Run serves until ctx ends or a listener fails, and then stops. Open streams cannot hold it up.
 func (n *Node) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
-	n.announceHealth()
+	n.beginWarmup()
+	group.Go(func() error { n.awaitWarmup(ctx); return nil })
 	if n.grpcListener != nil {
 		group.Go(func() error { return ignoring(n.grpc.Serve(n.grpcListener), grpc.ErrServerStopped) })
 	}

@@ -1,17 +1,69 @@
 package server
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
 	pb "github.com/routebook/routebook/gen/routebook/v1"
+	"github.com/routebook/routebook/registry"
 )
 
-// ready reports whether the node's routes can be trusted.
-func (n *Node) ready() bool { return !isClosed(n.registry.Stopped()) }
+var errWarmingUp = errors.New("the node is warming up")
 
-func (n *Node) announceHealth() {
-	for _, service := range []string{"", pb.RouteService_ServiceDesc.ServiceName, pb.BrokerService_ServiceDesc.ServiceName} {
-		n.health.SetServingStatus(service, healthpb.HealthCheckResponse_SERVING)
+// ready reports whether the node's routes can be trusted.
+func (n *Node) ready() bool { return isClosed(n.warm) && !isClosed(n.registry.Stopped()) }
+
+// routes returns the state to answer from, unless a check of the request failed or brokers may still be missing.
+func (n *Node) routes(checks ...error) (*registry.State, error) {
+	for _, err := range checks {
+		if err != nil {
+			return nil, err
+		}
+	}
+	if !isClosed(n.warm) {
+		left := max(time.Until(n.warmAt), 0).Truncate(time.Second) + time.Second
+		return nil, fmt.Errorf("%w while its brokers register; ask another node, or again in %v", errWarmingUp, left)
+	}
+	return n.registry.State(), nil
+}
+
+// beginWarmup runs before any request. Brokers and operators are served from the start.
+func (n *Node) beginWarmup() {
+	n.startedAt = time.Now()
+	n.warmAt = n.startedAt.Add(n.cfg.Warmup)
+	n.setHealth(healthpb.HealthCheckResponse_SERVING, pb.BrokerService_ServiceDesc.ServiceName, pb.AdminService_ServiceDesc.ServiceName)
+	if n.restored || n.cfg.Warmup == 0 {
+		n.endWarmup()
+		return
+	}
+	n.setHealth(healthpb.HealthCheckResponse_NOT_SERVING, "", pb.RouteService_ServiceDesc.ServiceName)
+	n.log.Info("warming up: no route is served until brokers have had time to register", "warmup", n.cfg.Warmup.String())
+}
+
+func (n *Node) awaitWarmup(ctx context.Context) {
+	if isClosed(n.warm) {
+		return
+	}
+	select {
+	case <-time.After(time.Until(n.warmAt)):
+		n.endWarmup()
+		n.log.Info("warm: routes are served", "brokers", n.registry.State().Counts().Brokers)
+	case <-ctx.Done():
+	}
+}
+
+func (n *Node) endWarmup() {
+	close(n.warm)
+	n.setHealth(healthpb.HealthCheckResponse_SERVING, "", pb.RouteService_ServiceDesc.ServiceName)
+}
+
+func (n *Node) setHealth(status healthpb.HealthCheckResponse_ServingStatus, services ...string) {
+	for _, service := range services {
+		n.health.SetServingStatus(service, status)
 	}
 }
 

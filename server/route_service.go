@@ -22,7 +22,7 @@ type routeService struct {
 	node *Node
 }
 
-func (s *routeService) GetRoute(_ context.Context, req *pb.GetRouteRequest) (*pb.GetRouteResponse, error) {
+func (s *routeService) GetRoute(ctx context.Context, req *pb.GetRouteRequest) (*pb.GetRouteResponse, error) {
 	view := viewFrom(req.GetView())
 	state, err := s.node.routes(registry.CheckField("topic", req.GetTopic()), view.Check())
 	if err != nil {
@@ -30,27 +30,18 @@ func (s *routeService) GetRoute(_ context.Context, req *pb.GetRouteRequest) (*pb
 	}
 	route, ok := state.Route(req.GetTopic(), view)
 	if !ok {
-		return nil, topicNotFound(state, req.GetTopic())
+		return nil, s.node.topicNotFound(ctx, state, req.GetTopic())
 	}
 	return &pb.GetRouteResponse{Route: s.node.routeMessage(route)}, nil
 }
 
-// routes returns the state to answer from, unless a check of the request failed.
-func (n *Node) routes(checks ...error) (*registry.State, error) {
-	for _, err := range checks {
-		if err != nil {
-			return nil, err
-		}
-	}
-	return n.registry.State(), nil
-}
-
-func topicNotFound(state *registry.State, topic string) error {
+func (n *Node) topicNotFound(ctx context.Context, state *registry.State, topic string) error {
+	n.registry.NoteMiss(topic, peerHost(ctx))
 	message := fmt.Sprintf("Topic %q has no route. %s", topic, state.WhyMissing(topic).Message)
 	return newStatus(codes.NotFound, "TOPIC_NOT_FOUND", message, nil)
 }
 
-func (s *routeService) BatchGetRoutes(_ context.Context, req *pb.BatchGetRoutesRequest) (*pb.BatchGetRoutesResponse, error) {
+func (s *routeService) BatchGetRoutes(ctx context.Context, req *pb.BatchGetRoutesRequest) (*pb.BatchGetRoutesResponse, error) {
 	topics, view := req.GetTopics(), viewFrom(req.GetView())
 	switch {
 	case len(topics) == 0:
@@ -77,6 +68,7 @@ func (s *routeService) BatchGetRoutes(_ context.Context, req *pb.BatchGetRoutesR
 		}
 		route, ok := state.Route(topic, view)
 		if !ok {
+			s.node.registry.NoteMiss(topic, peerHost(ctx))
 			reply.Missing = append(reply.Missing, topic)
 			continue
 		}
@@ -113,14 +105,14 @@ func (s *routeService) ListTopics(_ context.Context, req *pb.ListTopicsRequest) 
 	return reply, nil
 }
 
-func (s *routeService) GetTopicClusters(_ context.Context, req *pb.GetTopicClustersRequest) (*pb.GetTopicClustersResponse, error) {
+func (s *routeService) GetTopicClusters(ctx context.Context, req *pb.GetTopicClustersRequest) (*pb.GetTopicClustersResponse, error) {
 	state, err := s.node.routes(registry.CheckField("topic", req.GetTopic()))
 	if err != nil {
 		return nil, err
 	}
 	clusters := state.TopicClusters(req.GetTopic())
 	if clusters == nil {
-		return nil, topicNotFound(state, req.GetTopic())
+		return nil, s.node.topicNotFound(ctx, state, req.GetTopic())
 	}
 	return &pb.GetTopicClustersResponse{Clusters: clusters}, nil
 }

@@ -80,13 +80,17 @@ var holdKinds = map[registry.HoldKind]pb.Hold{
 	registry.HoldRestored: pb.Hold_HOLD_RESTORED,
 }
 
+func brokerMessage(b *registry.Broker) *pb.Broker {
+	return &pb.Broker{
+		Cluster: b.Cluster, BrokerName: b.Name, BrokerId: new(b.ID), Address: b.Address, HaAddress: b.HAAddress,
+		Zone: b.Zone, FilterServers: b.FilterServers, CanActAsMaster: b.CanActAsMaster, Version: b.Version,
+	}
+}
+
 func liveBrokerMessage(state *registry.State, b *registry.LiveBroker) *pb.LiveBroker {
 	standing := state.Standing(b)
 	return &pb.LiveBroker{
-		Broker: &pb.Broker{
-			Cluster: b.Cluster, BrokerName: b.Name, BrokerId: new(b.ID), Address: b.Address, HaAddress: b.HAAddress,
-			Zone: b.Zone, FilterServers: b.FilterServers, CanActAsMaster: b.CanActAsMaster, Version: b.Version,
-		},
+		Broker: brokerMessage(&b.Broker),
 		DataVersion: &pb.DataVersion{
 			Counter: b.DataVersion.Counter, TimestampMs: b.DataVersion.TimestampMS, StateVersion: b.DataVersion.StateVersion,
 		},

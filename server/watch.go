@@ -26,9 +26,16 @@ func (s *routeService) WatchRoutes(req *pb.WatchRoutesRequest, stream pb.RouteSe
 
 	quiet := time.NewTimer(quietLimit)
 	defer quiet.Stop()
+	// Until the node is warm, the watch gets only signs of life.
+	warm, ready := n.warm, (<-chan struct{})(nil)
+	if err == nil && !isClosed(warm) {
+		err = stream.Send(&pb.WatchRoutesResponse{})
+	}
 	for err == nil {
 		select {
-		case <-watcher.Ready():
+		case <-warm:
+			warm, ready = nil, watcher.Ready()
+		case <-ready:
 			batch := watcher.Take()
 			if !batch.Initial && len(batch.Routes)+len(batch.Missing) == 0 {
 				continue
