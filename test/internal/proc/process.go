@@ -68,7 +68,7 @@ func (c Command) prepare() *exec.Cmd {
 	inherited := slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		return strings.HasPrefix(pair, "ROUTEBOOK_") || strings.HasPrefix(pair, "OTEL_")
 	})
-	cmd.Env = append(inherited, c.Env...)
+	cmd.Env = slices.Concat(inherited, c.Env)
 	return cmd
 }
 
