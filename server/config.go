@@ -11,6 +11,7 @@ import (
 const (
 	DefaultMaxMessageBytes = 64 << 20
 	DefaultCacheBytes      = 32 << 20
+	DefaultMaxRestoreAge   = 5 * time.Minute
 )
 
 // Config describes a node. A zero limit takes its default.
@@ -21,6 +22,10 @@ type Config struct {
 	// CORSOrigins are the web origins that may call the REST API.
 	CORSOrigins []string
 
+	// DataDir is the folder that keeps drains, values and routes. If it is empty, nothing is kept.
+	DataDir string
+	// MaxRestoreAge is how long a node may have been down and still serve its saved routes.
+	MaxRestoreAge time.Duration
 	// Warmup is how long a node with no saved routes takes registrations before it answers route queries.
 	Warmup time.Duration
 	// OrderedTopics puts the values of namespace ORDER_TOPIC_CONFIG in routes.
@@ -52,6 +57,10 @@ func (c Config) withDefaults() (Config, error) {
 	if c.Warmup < 0 {
 		return c, fmt.Errorf("warmup is %v; it cannot be negative", c.Warmup)
 	}
+	if c.MaxRestoreAge < 0 {
+		return c, fmt.Errorf("max-restore-age is %v; it cannot be negative", c.MaxRestoreAge)
+	}
+	c.MaxRestoreAge = cmp.Or(c.MaxRestoreAge, DefaultMaxRestoreAge)
 	c.MaxMessageBytes = cmp.Or(c.MaxMessageBytes, DefaultMaxMessageBytes)
 	c.CacheBytes = cmp.Or(c.CacheBytes, DefaultCacheBytes)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
