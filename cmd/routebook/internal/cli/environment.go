@@ -26,8 +26,8 @@ func fillFlagsFromEnvironment(flags *pflag.FlagSet) error {
 			return
 		}
 		value := settings.GetString(flag.Name)
-		// An empty address turns a listener off. Any other empty variable counts as unset.
-		if value == "" && !strings.HasSuffix(flag.Name, "-addr") {
+		// An empty address turns a listener off, and an empty folder storage. Any other empty variable counts as unset.
+		if value == "" && !strings.HasSuffix(flag.Name, "-addr") && flag.Name != "data-dir" {
 			return
 		}
 		if err := flags.Set(flag.Name, value); err != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"net"
+	"os"
 	"regexp"
 	"strings"
 	"sync"
@@ -13,7 +14,10 @@ import (
 	"go.uber.org/goleak"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	must(os.Setenv("ROUTEBOOK_DATA_DIR", "")) // Nodes leave no folder in the source tree.
+	goleak.VerifyTestMain(m)
+}
 
 // giveUp bounds every wait. No test is meant to come near it.
 const giveUp = 30 * time.Second
