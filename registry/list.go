@@ -52,9 +52,7 @@ func (s *State) ListTopics(filter TopicFilter, req PageRequest) (Page[TopicSumma
 
 // TopicNames yields the topics that match, in name order.
 func (s *State) TopicNames(filter TopicFilter) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		s.matching(filter, "")(func(name string, _ *placement) bool { return yield(name) })
-	}
+	return keys(s.matching(filter, ""))
 }
 
 // CountTopics is the number of topics that match.

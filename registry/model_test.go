@@ -16,6 +16,7 @@ type model struct {
 	brokers []*modelBroker
 	owners  map[string]string                     // broker name → cluster
 	tables  map[string]map[string]registry.Queues // broker name → topics
+	drains  map[string]bool                       // broker name → until restart
 	steps   int
 }
 
@@ -29,10 +30,11 @@ type modelBroker struct {
 	deadline time.Time
 	timeout  time.Duration
 	hold     *registry.Hold
+	stale    bool // a topic was deleted since its last table
 }
 
 func newModel() *model {
-	return &model{owners: map[string]string{}, tables: map[string]map[string]registry.Queues{}}
+	return &model{drains: map[string]bool{}, owners: map[string]string{}, tables: map[string]map[string]registry.Queues{}}
 }
 
 func (m *model) where(match func(*modelBroker) bool) []*modelBroker {
@@ -97,6 +99,9 @@ func (m *model) speak(b *modelBroker, waiting bool) (seated bool) {
 		rival.routed = false
 	}
 	b.routed = true
+	if b.ID == 0 && m.drains[b.Name] {
+		delete(m.drains, b.Name)
+	}
 	return true
 }
 
@@ -131,7 +136,8 @@ func (m *model) register(reg registry.Registration, hold *registry.Hold) (skippe
 	if !sameClaim {
 		b.claimed, b.routed = m.steps, false
 	}
-	skipped = sameClaim && b.hold == hold && b.version == reg.DataVersion && reg.DataVersion.Counter != 0
+	skipped = sameClaim && b.hold == hold && b.version == reg.DataVersion && reg.DataVersion.Counter != 0 && !b.stale
+	b.stale = false
 	b.Broker, b.version, b.timeout, b.hold = reg.Broker, reg.DataVersion, reg.Timeout, hold
 	if !skipped {
 		b.declared = map[string]registry.Queues{}
@@ -169,6 +175,30 @@ func (m *model) ping(b *modelBroker) {
 	}
 }
 
+func (m *model) drained(name string) bool {
+	_, drained := m.drains[name]
+	return drained
+}
+
+func (m *model) drain(req registry.DrainRequest) {
+	m.drains[req.Name] = req.UntilRestart && (!m.drained(req.Name) || m.drains[req.Name])
+}
+
+func (m *model) deleteTopic(topic, cluster string) (groups []string) {
+	for _, name := range m.groupsOf(topic) {
+		if cluster != "" && m.owners[name] != cluster {
+			continue
+		}
+		groups = append(groups, name)
+		delete(m.tables[name], topic)
+		for _, b := range m.where(func(b *modelBroker) bool { return b.Name == name && b.Cluster == m.owners[name] }) {
+			delete(b.declared, topic)
+			b.stale = true
+		}
+	}
+	return groups
+}
+
 func (m *model) hasMaster(name string) bool {
 	members := m.members(name)
 	return len(members) > 0 && members[0].ID == 0
@@ -194,7 +224,7 @@ func (m *model) route(topic string, view registry.View) string {
 	var text string
 	for _, name := range groups {
 		q, members := m.tables[name][topic], m.members(name)
-		if !m.hasMaster(name) {
+		if !m.hasMaster(name) || m.drained(name) {
 			q.Perm &^= registry.PermWrite
 		}
 		text += fmt.Sprint(m.owners[name], name, q, members[0].Zone, !m.hasMaster(name) && members[0].CanActAsMaster)
@@ -225,7 +255,7 @@ func (m *model) summary(topic string) registry.TopicSummary {
 		summary.Clusters = append(summary.Clusters, m.owners[name])
 		summary.ReadQueues += q.Read
 		summary.WriteQueues += q.Write
-		if m.hasMaster(name) && q.Perm&registry.PermWrite != 0 {
+		if m.hasMaster(name) && !m.drained(name) && q.Perm&registry.PermWrite != 0 {
 			summary.WritableQueues += q.Write
 		}
 	}

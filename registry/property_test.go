@@ -49,6 +49,7 @@ func TestRegistryMatchesModel(t *testing.T) {
 				"": s.compare, "register": s.register, "register more": s.register, "renew": s.renew, "change role": s.changeRole,
 				"update": s.update, "ping": s.ping, "close": s.close, "unregister": s.unregister, "wait": s.wait,
 				"use an ended hold": s.useEnded, "watch": s.watch, "read a watch": s.readWatch,
+				"drain": s.drain, "undrain": s.undrain, "delete a topic": s.deleteTopic, "restore a copy": s.restoreCopy,
 			})
 			for _, w := range s.watchers {
 				s.catchUp(t, w)
@@ -178,6 +179,43 @@ func (s *simulation) wait(t *rapid.T) {
 	}
 }
 
+func (s *simulation) drain(t *rapid.T) {
+	req := registry.DrainRequest{Name: pick(t, "name", groupNames...), UntilRestart: rapid.Bool().Draw(t, "until restart")}
+	effect, err := s.r.Drain(context.Background(), req)
+	must(t, err)
+	s.m.drain(req)
+	var unwritable []string
+	for _, name := range topicNames {
+		if s.m.tables[req.Name][name].Writable() && s.m.summary(name).WritableQueues == 0 {
+			unwritable = append(unwritable, name)
+		}
+	}
+	same(t, "left unwritable", effect.Unwritable, unwritable)
+}
+
+func (s *simulation) undrain(t *rapid.T) {
+	name := pick(t, "name", groupNames...)
+	effect, err := s.r.Undrain(context.Background(), registry.DrainRequest{Name: name})
+	must(t, err)
+	same(t, "changed", effect.Changed, s.m.drained(name))
+	delete(s.m.drains, name)
+}
+
+func (s *simulation) deleteTopic(t *rapid.T) {
+	name, cluster := pick(t, "topic", topicNames...), pick(t, "cluster", "", "east")
+	groups, err := s.r.DeleteTopic(context.Background(), name, cluster)
+	must(t, err)
+	same(t, "groups that had it", groups, s.m.deleteTopic(name, cluster))
+}
+
+// restoreCopy starts another registry from a snapshot, which must serve the same routes (G8).
+func (s *simulation) restoreCopy(t *rapid.T) {
+	state, restored := s.r.State(), registry.New(registry.Config{})
+	must(t, restored.Restore(snapshotOf(t, state)))
+	s.compareRoutes(t, restored.State())
+	same(t, "digest", restored.State().Digest(), state.Digest())
+}
+
 // useEnded changes nothing in the model, so compare shows that it changed nothing at all.
 func (s *simulation) useEnded(t *rapid.T) {
 	h := pick(t, "ended hold", s.ended...)
@@ -211,15 +249,13 @@ func (s *simulation) readWatch(t *rapid.T) { s.catchUp(t, pick(t, "watcher", s.w
 func (s *simulation) catchUp(t *rapid.T, w *mirror) {
 	select {
 	case <-w.Ready():
-		batch := w.Take()
-		for _, route := range batch.Routes {
-			if had, ok := w.routes[route.Topic]; ok && fullRoute(had) == fullRoute(route) {
+		for route, routed := range w.Take().Changes {
+			if had, ok := w.routes[route.Topic]; ok && routed && fullRoute(had) == fullRoute(route) {
 				t.Fatalf("%s was sent again unchanged", route.Topic)
 			}
-			w.routes[route.Topic] = route
-		}
-		for _, name := range batch.Missing {
-			delete(w.routes, name)
+			if w.routes[route.Topic] = route; !routed {
+				delete(w.routes, route.Topic)
+			}
 		}
 	default:
 	}
@@ -289,7 +325,7 @@ func (s *simulation) compareTopics(t *rapid.T, state *registry.State) {
 
 func (s *simulation) compareBrokers(t *rapid.T, state *registry.State) {
 	var got, want []string
-	counts := registry.Counts{Brokers: len(s.m.brokers), Topics: state.CountTopics(registry.TopicFilter{})}
+	counts := registry.Counts{Brokers: len(s.m.brokers), Topics: state.CountTopics(registry.TopicFilter{}), Drains: len(s.m.drains)}
 	for _, b := range slices.SortedFunc(slices.Values(s.m.brokers), func(a, b *modelBroker) int {
 		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Address, b.Address))
 	}) {

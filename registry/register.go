@@ -49,6 +49,9 @@ type Grant struct {
 // A HoldLease renews the broker's lease instead, unless the claim time shows another process.
 func (r *Registry) Register(ctx context.Context, kind HoldKind, reg Registration) (Grant, error) {
 	return r.register(ctx, kind, reg, func(old *LiveBroker) (*Hold, error) {
+		if reg.precedes(old) {
+			return nil, ErrSuperseded
+		}
 		if kind == HoldLease && old != nil && old.Hold.kind == HoldLease &&
 			(reg.ClaimedAt.IsZero() || reg.ClaimedAt.Equal(old.ClaimedAt) || !old.sameClaim(&reg.Broker)) {
 			return old.Hold, nil
@@ -69,6 +72,9 @@ func (h *Hold) Renew(ctx context.Context, reg Registration) (Grant, error) {
 		return h, nil
 	})
 }
+
+// maxClockLead keeps a broker with a wrong clock from winning every tie for years.
+const maxClockLead = 24 * time.Hour
 
 // errTableNeeded means that a table that looked skippable no longer is.
 var errTableNeeded = errors.New("table needed")
@@ -127,7 +133,16 @@ func (reg *Registration) check() error {
 	if reg.Timeout < MinTimeout || reg.Timeout > MaxTimeout {
 		return Invalid("timeout", "is %v; it must be from %v to %v", reg.Timeout, MinTimeout, MaxTimeout)
 	}
+	if time.Until(reg.ClaimedAt) > maxClockLead {
+		return Invalid("claimed_at", "is %s, more than a day ahead of this node's clock", reg.ClaimedAt.UTC().Format(timeLayout))
+	}
 	return reg.Broker.check()
+}
+
+// precedes reports whether reg comes from a process that b has since replaced, such as one that was frozen.
+func (reg *Registration) precedes(b *LiveBroker) bool {
+	return b != nil && b.Hold.kind == HoldStream && b.claimGiven && b.sameClaim(&reg.Broker) &&
+		!reg.ClaimedAt.IsZero() && reg.ClaimedAt.Before(b.ClaimedAt)
 }
 
 func (reg *Registration) skipsTable(old *LiveBroker, renewed *Hold) bool {

@@ -154,3 +154,9 @@ func values[V any](entries iter.Seq2[string, V]) iter.Seq[V] {
 		entries(func(_ string, value V) bool { return yield(value) })
 	}
 }
+
+func keys[V any](entries iter.Seq2[string, V]) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		entries(func(key string, _ V) bool { return yield(key) })
+	}
+}

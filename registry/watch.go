@@ -1,6 +1,8 @@
 package registry
 
 import (
+	"iter"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,7 +37,7 @@ type Watcher struct {
 	view     View
 	ready    chan struct{}
 
-	// sent holds the etag of each route that the reader has. Only Take uses it.
+	// sent holds the etag of each route that the reader has. Only the reader touches it.
 	sent   map[string]uint64
 	synced bool
 	closed sync.Once
@@ -59,10 +61,10 @@ type backlog struct {
 
 // Batch brings a reader up to one state.
 type Batch struct {
-	// Routes and Missing are sorted by topic.
-	Routes []Route
-	// Missing holds watched topics with no route, which the reader named or had a route for.
-	Missing []string
+	// Changes yields each route that differs with true. With false it yields only the Topic of one that
+	// is missing, which the reader named or had a route for. It works as it goes, so a stalled reader
+	// holds no list. Range over it once, to the end, before the next Take.
+	Changes iter.Seq2[Route, bool]
 	// Initial is set on the first batch, which may be empty.
 	Initial bool
 	// Since is the time of the oldest change in the batch.
@@ -152,53 +154,53 @@ func (w *Watcher) Take() Batch {
 	pending := w.pending
 	w.pending = backlog{}
 	w.mu.Unlock()
-	if pending.state == nil {
-		return Batch{}
-	}
-
-	batch := Batch{Initial: !w.synced, Since: pending.since}
-	w.synced = true
-	for _, topic := range w.candidates(pending) {
-		etag, has := w.sent[topic]
-		route, ok := pending.state.Route(topic, w.view)
-		switch {
-		case ok && (!has || etag != route.tag()):
-			w.sent[topic] = route.tag()
-			batch.Routes = append(batch.Routes, route)
-		case !ok && (has || batch.Initial):
-			delete(w.sent, topic)
-			batch.Missing = append(batch.Missing, topic)
-		}
-	}
-	return batch
-}
-
-// candidates returns, sorted, the watched topics that may differ from what the reader has.
-func (w *Watcher) candidates(pending backlog) []string {
-	var topics []string
-	for _, touched := range pending.changes {
-		for topic := range among(touched, w.named) {
-			topics = append(topics, topic)
-		}
-		if w.byPrefix {
-			topics = slices.AppendSeq(topics, touched.withPrefix(w.prefix))
-		}
-	}
-	if pending.overflow {
-		if w.byPrefix {
-			topics = slices.AppendSeq(topics, pending.state.TopicNames(TopicFilter{Prefix: w.prefix}))
-		}
-		for topic := range w.named {
-			topics = append(topics, topic)
-		}
-		for topic := range w.sent {
-			if _, ok := pending.state.topics.Get(topic); !ok {
-				topics = append(topics, topic)
+	initial := !w.synced && pending.state != nil
+	w.synced = w.synced || initial
+	changes := func(yield func(Route, bool) bool) {
+		for topic := range w.candidates(pending) {
+			etag, has := w.sent[topic]
+			route, ok := pending.state.Route(topic, w.view)
+			switch {
+			case ok && (!has || etag != route.tag()):
+				w.sent[topic] = route.tag()
+			case !ok && (has || initial):
+				delete(w.sent, topic)
+				route.Topic = topic
+			default:
+				continue
+			}
+			if !yield(route, ok) {
+				return
 			}
 		}
 	}
-	slices.Sort(topics)
-	return slices.Compact(topics)
+	return Batch{Changes: changes, Initial: initial, Since: pending.since}
+}
+
+// candidates yields the watched topics that may differ from what the reader has. Some come twice.
+func (w *Watcher) candidates(pending backlog) iter.Seq[string] {
+	var sources []iter.Seq[string]
+	for _, touched := range pending.changes {
+		if w.byPrefix {
+			sources = append(sources, touched.withPrefix(w.prefix))
+		}
+		sources = append(sources, keys(among(touched, w.named)))
+	}
+	if pending.overflow {
+		if w.byPrefix {
+			sources = append(sources, keys(withPrefix(&pending.state.topics, w.prefix, "")))
+		}
+		sources = append(sources, slices.Values(slices.Sorted(maps.Keys(w.named))), maps.Keys(w.sent))
+	}
+	return func(yield func(string) bool) {
+		for _, source := range sources {
+			for topic := range source {
+				if !yield(topic) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (w *Watcher) watches(topic string) bool {

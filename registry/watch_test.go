@@ -12,10 +12,21 @@ func watch(t *testing.T, r *registry.Registry, req registry.WatchRequest) *regis
 	must(t, err)
 	t.Cleanup(w.Close)
 	<-w.Ready()
-	if !w.Take().Initial {
+	batch := w.Take()
+	if changesIn(batch); !batch.Initial {
 		t.Fatal("the first batch is not marked")
 	}
 	return w
+}
+
+func changesIn(batch registry.Batch) map[string]string {
+	changes := map[string]string{}
+	for route, routed := range batch.Changes {
+		if changes[route.Topic] = missing; routed {
+			changes[route.Topic] = describe(route) + route.OrderConf
+		}
+	}
+	return changes
 }
 
 func TestG5OtherTopicsDoNotWakeAWatcher(t *testing.T) {
@@ -43,8 +54,5 @@ func TestG6WatcherThatFellBehindGetsOnlyTheDifference(t *testing.T) {
 	for i := range uint32(10_000) {
 		must(t, b1.Update(t.Context(), registry.TopicUpdate{Put: []registry.Topic{{Name: "orders", Queues: registry.Queues{Read: i + 1}}}}))
 	}
-	batch := w.Take()
-	same(t, "missing", batch.Missing, []string{"gone"})
-	same(t, "routes", len(batch.Routes), 1)
-	same(t, "orders", describe(batch.Routes[0]), "b1[0=a:1]10000/0/0")
+	same(t, "changes", changesIn(w.Take()), map[string]string{"gone": missing, "orders": "b1[0=a:1]10000/0/0"})
 }

@@ -12,6 +12,9 @@ import (
 // quietLimit is how long a watch goes without a message, so that proxies and clients see it live.
 const quietLimit = 15 * time.Second
 
+// watchReplyBytes is far below what a reply may take, since every stalled watcher holds one.
+const watchReplyBytes = 64 << 10
+
 func (s *routeService) WatchRoutes(req *pb.WatchRoutesRequest, stream pb.RouteService_WatchRoutesServer) error {
 	n := s.node
 	watcher, err := n.registry.Watch(registry.WatchRequest{
@@ -37,10 +40,11 @@ func (s *routeService) WatchRoutes(req *pb.WatchRoutesRequest, stream pb.RouteSe
 			warm, ready = nil, watcher.Ready()
 		case <-ready:
 			batch := watcher.Take()
-			if !batch.Initial && len(batch.Routes)+len(batch.Missing) == 0 {
+			var sent bool
+			if sent, err = n.sendBatch(stream, batch); !sent {
 				continue
 			}
-			if err = n.sendBatch(stream, batch); err == nil && !batch.Initial {
+			if err == nil && !batch.Initial {
 				n.telemetry.Delivered(time.Since(batch.Since))
 			}
 		case <-quiet.C:
@@ -56,30 +60,32 @@ func (s *routeService) WatchRoutes(req *pb.WatchRoutesRequest, stream pb.RouteSe
 }
 
 // sendBatch encodes one response at a time, so a stalled reader holds no more than one.
-func (n *Node) sendBatch(stream pb.RouteService_WatchRoutesServer, batch registry.Batch) error {
+// It sends nothing if no route differs after all.
+func (n *Node) sendBatch(stream pb.RouteService_WatchRoutesServer, batch registry.Batch) (sent bool, err error) {
 	reply, bytes := &pb.WatchRoutesResponse{}, 0
-	makeRoom := func(size int) (err error) {
-		if size += fieldOverhead; bytes > 0 && bytes+size >= registry.MaxReplyBytes-fieldOverhead {
+	for route, routed := range batch.Changes {
+		var m *pb.Route
+		size := len(route.Topic) + fieldOverhead
+		if routed {
+			m = n.routeMessage(route)
+			size = proto.Size(m) + fieldOverhead
+		}
+		if bytes > 0 && bytes+size >= watchReplyBytes {
 			reply.More = true
-			err = stream.Send(reply)
+			if err := stream.Send(reply); err != nil {
+				return true, err
+			}
 			reply, bytes = &pb.WatchRoutesResponse{}, 0
 		}
-		bytes += size
-		return err
-	}
-	for _, route := range batch.Routes {
-		m := n.routeMessage(route)
-		if err := makeRoom(proto.Size(m)); err != nil {
-			return err
+		if bytes += size; routed {
+			reply.Routes = append(reply.Routes, m)
+		} else {
+			reply.Missing = append(reply.Missing, route.Topic)
 		}
-		reply.Routes = append(reply.Routes, m)
 	}
-	for _, topic := range batch.Missing {
-		if err := makeRoom(len(topic)); err != nil {
-			return err
-		}
-		reply.Missing = append(reply.Missing, topic)
+	if bytes == 0 && !batch.Initial {
+		return false, nil
 	}
 	reply.Synced = batch.Initial
-	return stream.Send(reply)
+	return true, stream.Send(reply)
 }

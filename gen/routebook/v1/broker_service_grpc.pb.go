@@ -32,7 +32,8 @@ const (
 type BrokerServiceClient interface {
 	// Keeps a broker registered for as long as the stream is open and not silent.
 	// The first message is a registration. Every request gets one ack, in order;
-	// redial if one takes longer than the timeout. The stream ends with:
+	// redial if one takes longer than the timeout, and keep the old stream open until the new one
+	// is registered, since the node may only have been frozen. The stream ends with:
 	//
 	//	OK                   the broker closed its side
 	//	UNAVAILABLE          silence, or the node is stopping: redial and register again
@@ -98,7 +99,8 @@ func (c *brokerServiceClient) UnregisterBroker(ctx context.Context, in *Unregist
 type BrokerServiceServer interface {
 	// Keeps a broker registered for as long as the stream is open and not silent.
 	// The first message is a registration. Every request gets one ack, in order;
-	// redial if one takes longer than the timeout. The stream ends with:
+	// redial if one takes longer than the timeout, and keep the old stream open until the new one
+	// is registered, since the node may only have been frozen. The stream ends with:
 	//
 	//	OK                   the broker closed its side
 	//	UNAVAILABLE          silence, or the node is stopping: redial and register again
