@@ -21,6 +21,12 @@ type Config struct {
 	// Nodes lists gRPC addresses as host:port. Each address of a host name
 	// counts as a node of its own.
 	Nodes []string
+	// TLS secures the connections. Nil means plaintext.
+	TLS *TLS
+	// Token, if set, supplies the bearer token of each call.
+	Token TokenSource
+	// AllowPlaintextToken lets a token go without TLS to an address that is not loopback.
+	AllowPlaintextToken bool
 	// DialOptions are applied after the SDK's own, and so override them.
 	DialOptions []grpc.DialOption
 	// Resolver looks up host names. The default is [net.DefaultResolver].
@@ -55,6 +61,9 @@ func (c Config) withDefaults() (Config, error) {
 	}
 	c.Nodes = nodes
 	c.DialOptions = slices.Clone(c.DialOptions)
+	if c.TLS != nil {
+		c.TLS = new(*c.TLS)
+	}
 	if c.Resolver == nil {
 		c.Resolver = net.DefaultResolver
 	}

@@ -1,11 +1,13 @@
 package client
 
 import (
+	"cmp"
 	"net/url"
 	"time"
 
 	"google.golang.org/grpc"
 	grpcbackoff "google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/keepalive"
 )
@@ -21,9 +23,11 @@ const (
 // dial returns an idle connection to one address. Every stream that follows a
 // fault gets a new one, since the old one may be dead without knowing it.
 func (c Config) dial(to endpoint) (*grpc.ClientConn, error) {
-	options := append(c.credentials(),
-		// A certificate names the host, not the address that it resolved to.
-		grpc.WithAuthority(to.authority()),
+	options, err := c.credentials(to)
+	if err != nil {
+		return nil, err
+	}
+	options = append(options,
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: keepaliveInterval, Timeout: keepaliveTimeout}),
 		grpc.WithConnectParams(grpc.ConnectParams{
 			Backoff:           grpcbackoff.Config{BaseDelay: firstRetry, Multiplier: 2, Jitter: 0.5, MaxDelay: slowestRetry},
@@ -37,6 +41,19 @@ func (c Config) dial(to endpoint) (*grpc.ClientConn, error) {
 
 // credentials is the one place that decides how a connection is secured and
 // how its calls are authenticated.
-func (Config) credentials() []grpc.DialOption {
-	return []grpc.DialOption{grpc.WithTransportCredentials(insecure.NewCredentials())}
+func (c Config) credentials(to endpoint) ([]grpc.DialOption, error) {
+	// A certificate names the host, not the address that it resolved to.
+	transport, authority := insecure.NewCredentials(), to.authority()
+	if c.TLS != nil {
+		cfg, err := c.TLS.load()
+		if err != nil {
+			return nil, err
+		}
+		transport, authority = credentials.NewTLS(cfg), cmp.Or(cfg.ServerName, authority)
+	}
+	options := append(explainMismatches(c.TLS != nil), grpc.WithTransportCredentials(transport), grpc.WithAuthority(authority))
+	if c.Token != nil {
+		options = append(options, grpc.WithPerRPCCredentials(c.bearerFor(to)))
+	}
+	return options, nil
 }

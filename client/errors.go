@@ -11,6 +11,8 @@ var (
 	ErrClosed = errors.New("closed")
 	// ErrNoNode means that every node was tried and none answered.
 	ErrNoNode = errors.New("no node answered")
+	// ErrDenied means that every node refused a [RouteCache]'s credentials. It keeps trying.
+	ErrDenied = errors.New("every node refused the credentials")
 	// ErrNotWatched means that the topic is outside the cache's selection.
 	ErrNotWatched = errors.New("topic is not watched")
 	// ErrNotSynced means that no node has answered for the topic yet.

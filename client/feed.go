@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -57,8 +58,10 @@ func (f *feed) run(ctx context.Context) {
 				}
 			}
 		}
-		err := noNodeAnswered(failures)
-		if f.cache.Status().Err == nil {
+		err := whyUnfed(failures)
+		if last := f.cache.Status().Err; errors.Is(err, ErrDenied) && !errors.Is(last, ErrDenied) {
+			f.cfg.Log.Error("cannot watch routes; retrying", "error", err)
+		} else if last == nil {
 			f.cfg.Log.Warn("cannot watch routes; retrying", "error", err)
 		}
 		f.cache.markStale(err)
@@ -69,6 +72,13 @@ func (f *feed) run(ctx context.Context) {
 			return
 		}
 	}
+}
+
+func whyUnfed(failures []error) error {
+	if slices.ContainsFunc(failures, func(err error) bool { return !isDenial(err) }) {
+		return noNodeAnswered(failures)
+	}
+	return fmt.Errorf("%w:\n%w", ErrDenied, errors.Join(failures...))
 }
 
 // follow watches one node until it fails.

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"maps"
 	"slices"
@@ -30,7 +31,8 @@ func (c *RouteCache) Changes(ctx context.Context) iter.Seq[Change] {
 		for {
 			change, changed := c.collect(f)
 			now := change.Status
-			news := len(change.Routes)+len(change.Missing) > 0 || now.Node != last.Node || (now.Err == nil) != (last.Err == nil)
+			news := len(change.Routes)+len(change.Missing) > 0 || now.Node != last.Node || (now.Err == nil) != (last.Err == nil) ||
+				errors.Is(now.Err, ErrDenied) != errors.Is(last.Err, ErrDenied)
 			if news && !yield(change) {
 				return
 			}

@@ -159,7 +159,12 @@ func (l *link) lose(state State, err error, refused *table) {
 
 // logFault logs the first of a run of like faults.
 func (l *link) logFault(err error) {
-	if l.state == StateRegistered || l.err == nil || status.Code(l.err) != status.Code(err) {
+	switch {
+	case l.state != StateRegistered && l.err != nil && status.Code(l.err) == status.Code(err):
+	case isDenial(err):
+		// Either side's files may yet be put right, so this is not final.
+		l.log.Error("not registered: the credentials were refused; retrying", "error", status.Convert(err).Message())
+	default:
 		l.log.Warn("not registered; retrying", "error", status.Convert(err).Message())
 	}
 }

@@ -100,7 +100,8 @@ func (a *Announcer) Changes(ctx context.Context) iter.Seq[[]NodeStatus] {
 }
 
 // WaitSynced waits until at least one node has acknowledged the latest topics
-// and role. It fails early if every node has refused them or ended the registration.
+// and role. It fails early if every node has refused them or the credentials,
+// or has ended the registration.
 func (a *Announcer) WaitSynced(ctx context.Context) error {
 	for {
 		nodes, changed := a.status()
@@ -113,7 +114,7 @@ func (a *Announcer) WaitSynced(ctx context.Context) error {
 			if node.Err != nil {
 				faults = append(faults, &nodeError{endpoint{node.Node, node.Address}, node.Err})
 			}
-			hopeless = hopeless && (node.State == StateEnded || node.refusesLatest)
+			hopeless = hopeless && (node.State == StateEnded || node.refusesLatest || isDenial(node.Err))
 		}
 		if hopeless {
 			return errors.Join(faults...)

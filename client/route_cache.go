@@ -165,11 +165,15 @@ func (c *RouteCache) Status() CacheStatus {
 
 // WaitSynced waits until a node has answered for every topic selected so far.
 // If ctx ends first, the error also says what went wrong with the nodes.
+// It fails early with [ErrDenied].
 func (c *RouteCache) WaitSynced(ctx context.Context) error {
 	for {
 		answered, changed := c.answered()
 		if answered {
 			return nil
+		}
+		if err := c.Status().Err; errors.Is(err, ErrDenied) {
+			return err
 		}
 		select {
 		case <-changed:

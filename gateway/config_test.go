@@ -38,7 +38,7 @@ func watchedBy(watch func(grpc.ServerStream) error) *inproc.Conn {
 
 func newGateway(t *testing.T, cfg gateway.Config) http.Handler {
 	t.Helper()
-	cfg.Cache, cfg.MaxBodyBytes = bytecache.New(1<<20), 1<<20
+	cfg.Gate, cfg.Cache, cfg.MaxBodyBytes = gateway.OpenGate{}, bytecache.New(1<<20), 1<<20
 	handler, err := gateway.New(cfg)
 	if err != nil {
 		t.Fatal(err)
@@ -95,7 +95,7 @@ func TestNewRefusesBadOrigins(t *testing.T) {
 		"": false, "null": false, "example.com": false, "https://": false, "https://example.com/": false, "ftp://example.com": false,
 		"https://example.*": false, "https://*example.com": false, "https://me@example.com": false, "https://example.com?": false,
 	} {
-		_, err := gateway.New(gateway.Config{Conn: intercepted(nil, nil), Cache: bytecache.New(1), MaxBodyBytes: 1, CORSOrigins: []string{origin}})
+		_, err := gateway.New(gateway.Config{Conn: intercepted(nil, nil), Gate: gateway.OpenGate{}, Cache: bytecache.New(1), MaxBodyBytes: 1, CORSOrigins: []string{origin}})
 		if (err == nil) != valid {
 			t.Errorf("origin %q: error = %v", origin, err)
 		}

@@ -22,14 +22,19 @@ import (
 	"github.com/routebook/routebook/internal/bytecache"
 )
 
-// Config is what a gateway needs. Conn, Cache and MaxBodyBytes are required.
+// Config is what a gateway needs. Conn, Gate, Cache and MaxBodyBytes are required.
 type Config struct {
 	// Conn reaches the services. Each call's context holds the HTTP client as a peer.Peer.
 	Conn grpc.ClientConnInterface
+	// Gate decides who may make each call, and read /metrics.
+	Gate Gate
 	// Cache keeps the JSON of routes.
 	Cache *bytecache.Cache
 	// CORSOrigins are the web origins whose pages may call the API.
 	CORSOrigins []string
+	// AllowedHosts are the names, besides localhost and IP addresses, that an anonymous
+	// plaintext request may ask for. One that starts with "*" is a pattern.
+	AllowedHosts []string
 	// MaxBodyBytes limits a request's body.
 	MaxBodyBytes int
 	// Ready decides /readyz. Nil means always.
@@ -40,6 +45,8 @@ type Config struct {
 
 type gateway struct {
 	api          *runtime.ServeMux
+	gate         Gate
+	browsers     *browserRules
 	operations   operations
 	pages        map[string]http.Handler
 	maxBodyBytes int64
@@ -48,14 +55,19 @@ type gateway struct {
 // New returns the handler of the HTTP port. It sets its own deadlines for bodies and replies,
 // so the http.Server needs no ReadTimeout, and must have no WriteTimeout.
 func New(cfg Config) (http.Handler, error) {
-	if cfg.Conn == nil || cfg.Cache == nil || cfg.MaxBodyBytes <= 0 {
-		return nil, errors.New("gateway: Conn, Cache and a positive MaxBodyBytes are required")
+	if cfg.Conn == nil || cfg.Gate == nil || cfg.Cache == nil || cfg.MaxBodyBytes <= 0 {
+		return nil, errors.New("gateway: Conn, Gate, Cache and a positive MaxBodyBytes are required")
 	}
 	ops, err := parseOperations(gen.OpenAPI)
 	if err != nil {
 		return nil, fmt.Errorf("gateway: read the OpenAPI document: %w", err)
 	}
-	g := &gateway{operations: ops, pages: newPages(cfg), maxBodyBytes: int64(cfg.MaxBodyBytes)}
+	browsers, err := newBrowserRules(cfg)
+	if err != nil {
+		return nil, err
+	}
+	g := &gateway{gate: cfg.Gate, browsers: browsers, operations: ops, maxBodyBytes: int64(cfg.MaxBodyBytes)}
+	g.pages = g.newPages(cfg)
 
 	marshaler := newJSONMarshaler(cfg.Cache)
 	g.api = runtime.NewServeMux(
@@ -68,7 +80,7 @@ func New(cfg Config) (http.Handler, error) {
 		runtime.WithDisablePathLengthFallback(),
 		runtime.WithDisableChunkedEncoding(),
 		runtime.WithWriteContentLength(),
-		runtime.WithMiddlewares(g.limitBody, g.checkParameters),
+		runtime.WithMiddlewares(g.guardCall, g.limitBody, g.checkParameters),
 		runtime.WithForwardResponseOption(g.openStream),
 		runtime.WithForwardResponseOption(tagRoute),
 		runtime.WithErrorHandler(handleCallError),
@@ -92,11 +104,15 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		servePage(w, r, page)
 		return
 	}
-	r = r.WithContext(peer.NewContext(r.Context(), peerOf(r)))
+	r = withPeer(r)
 	normalizeAccept(r)
 	reply := &replyWriter{ResponseWriter: w, request: r}
 	g.api.ServeHTTP(reply, r)
 	reply.finish()
+}
+
+func withPeer(r *http.Request) *http.Request {
+	return r.WithContext(peer.NewContext(r.Context(), peerOf(r)))
 }
 
 // peerOf describes an HTTP client as gRPC describes its own. It believes no forwarding header.

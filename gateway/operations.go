@@ -19,6 +19,8 @@ type operationKey struct {
 }
 
 type operation struct {
+	// rpc is the full name of the gRPC method.
+	rpc  string
 	path *regexp.Regexp
 	// query holds JSON names, each followed by "[]" if it is a map.
 	query []string
@@ -34,7 +36,8 @@ var (
 func parseOperations(document string) (operations, error) {
 	var doc struct {
 		Paths map[string]map[string]struct {
-			Parameters []struct{ Name, In string }
+			OperationID string
+			Parameters  []struct{ Name, In string }
 		}
 	}
 	if err := json.Unmarshal([]byte(document), &doc); err != nil {
@@ -50,7 +53,7 @@ func parseOperations(document string) (operations, error) {
 			return nil, err
 		}
 		for method, described := range methods {
-			op := operation{path: matcher, spellings: map[string]bool{}}
+			op := operation{rpc: rpcOf(described.OperationID), path: matcher, spellings: map[string]bool{}}
 			for _, p := range described.Parameters {
 				if p.In == "query" {
 					name := withoutMapKey(p.Name)
@@ -62,6 +65,11 @@ func parseOperations(document string) (operations, error) {
 		}
 	}
 	return ops, nil
+}
+
+// rpcOf reads an id such as RouteService_WatchRoutes2, whose number tells a method's bindings apart.
+func rpcOf(operationID string) string {
+	return "/routebook.v1." + strings.Replace(strings.TrimRight(operationID, "0123456789"), "_", "/", 1)
 }
 
 // methodsAt returns the HTTP methods that u takes, sorted.

@@ -12,7 +12,7 @@ import (
 )
 
 func TestNameBeforeACustomVerb(t *testing.T) {
-	handler, err := New(Config{Conn: inproc.NewConn(nil, nil), Cache: bytecache.New(1), MaxBodyBytes: 1})
+	handler, err := New(Config{Conn: inproc.NewConn(nil, nil), Gate: OpenGate{}, Cache: bytecache.New(1), MaxBodyBytes: 1})
 	if err != nil {
 		t.Fatal(err)
 	}

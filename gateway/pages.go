@@ -9,8 +9,9 @@ import (
 	"github.com/routebook/routebook/gen"
 )
 
-// newPages returns, by path, what the port serves besides the API.
-func newPages(cfg Config) map[string]http.Handler {
+// newPages returns, by path, what the port serves besides the API. A page that is not guarded
+// needs no credentials, so it must hold nothing of the registry.
+func (g *gateway) newPages(cfg Config) map[string]http.Handler {
 	ok := constantPage("text/plain; charset=utf-8", "ok\n")
 	pages := map[string]http.Handler{
 		"/openapi.json": constantPage(jsonType, gen.OpenAPI),
@@ -25,7 +26,7 @@ func newPages(cfg Config) map[string]http.Handler {
 		}),
 	}
 	if cfg.Metrics != nil {
-		pages["/metrics"] = cfg.Metrics
+		pages["/metrics"] = g.guardPage("/metrics", cfg.Metrics)
 	}
 	return pages
 }

@@ -20,6 +20,9 @@ func (s *brokerService) RegisterBroker(ctx context.Context, req *pb.RegisterBrok
 	if err != nil {
 		return nil, err
 	}
+	if err := s.node.authorizeBroker(ctx, reg.Broker.Cluster, reg.Broker.Name); err != nil {
+		return nil, err
+	}
 	grant, err := s.node.registry.Register(ctx, registry.HoldLease, reg)
 	if err != nil {
 		return nil, err
@@ -27,7 +30,10 @@ func (s *brokerService) RegisterBroker(ctx context.Context, req *pb.RegisterBrok
 	return &pb.RegisterBrokerResponse{Grant: grantMessage(grant)}, nil
 }
 
-func (s *brokerService) UnregisterBroker(_ context.Context, req *pb.UnregisterBrokerRequest) (*pb.UnregisterBrokerResponse, error) {
+func (s *brokerService) UnregisterBroker(ctx context.Context, req *pb.UnregisterBrokerRequest) (*pb.UnregisterBrokerResponse, error) {
+	if err := s.node.authorizeCluster(ctx, req.GetCluster()); err != nil {
+		return nil, err
+	}
 	removed, err := s.node.registry.Unregister(req.GetCluster(), req.GetAddress(), req.GetHoldId())
 	if err != nil {
 		return nil, err

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"log/slog"
 	"time"
+
+	"github.com/routebook/routebook/server/auth"
 )
 
 // The defaults of [Config].
@@ -21,6 +23,12 @@ type Config struct {
 	HTTPAddr string
 	// CORSOrigins are the web origins that may call the REST API.
 	CORSOrigins []string
+	// AllowedHosts are more names by which callers with no credentials may reach the HTTP port.
+	AllowedHosts []string
+	// Access names the access file and the TLS files.
+	Access auth.Config
+	// Insecure lets a node with no access control listen beyond loopback.
+	Insecure bool
 
 	// DataDir is the folder that keeps drains, values and routes. If it is empty, nothing is kept.
 	DataDir string

@@ -99,7 +99,8 @@ func (n *Node) receive(recv func(any) error, into any) error {
 	return statusOf(n.decode(&raw, message))
 }
 
-// decodingRegistrar registers services whose requests pass through [Node.decode].
+// decodingRegistrar registers services whose requests pass through [Node.decode], and are
+// read only once their caller is admitted.
 type decodingRegistrar struct {
 	server *grpc.Server
 	node   *Node
@@ -109,7 +110,12 @@ func (r decodingRegistrar) RegisterService(original *grpc.ServiceDesc, impl any)
 	desc := *original
 	desc.Methods, desc.Streams = slices.Clone(desc.Methods), slices.Clone(desc.Streams)
 	for i, method := range desc.Methods {
+		fullName := "/" + desc.ServiceName + "/" + method.MethodName
 		desc.Methods[i].Handler = func(srv any, ctx context.Context, recv func(any) error, interceptor grpc.UnaryServerInterceptor) (any, error) {
+			ctx, err := r.node.admitUnread(ctx, fullName)
+			if err != nil {
+				return nil, err
+			}
 			return method.Handler(srv, ctx, func(into any) error { return r.node.receive(recv, into) }, interceptor)
 		}
 	}

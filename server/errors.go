@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/routebook/routebook/registry"
+	"github.com/routebook/routebook/server/auth"
 )
 
 const errorDomain = "routebook"
@@ -31,6 +32,8 @@ var failures = []struct {
 	{registry.ErrDuplicated, codes.Aborted, "HOLD_DUPLICATED"},
 	{registry.ErrSuperseded, codes.Aborted, "HOLD_SUPERSEDED"},
 	{registry.ErrUnregistered, codes.FailedPrecondition, "UNREGISTERED"},
+	{auth.ErrUnauthenticated, codes.Unauthenticated, "UNAUTHENTICATED"},
+	{auth.ErrDenied, codes.PermissionDenied, "PERMISSION_DENIED"},
 	{context.Canceled, codes.Canceled, "CANCELLED"},
 	{context.DeadlineExceeded, codes.DeadlineExceeded, "DEADLINE_EXCEEDED"},
 }

@@ -15,6 +15,10 @@ import (
 // registrationTimeout is how long a new stream has to deliver its first message.
 const registrationTimeout = time.Minute
 
+// revocationGrace is how long a broker stays routed after its stream's credentials are revoked.
+// One that has new credentials comes back within it, so a rotation moves no route.
+const revocationGrace = 2 * time.Second
+
 var errNoRegistration = errors.New("no registration came within a minute of opening the stream")
 
 var plainAck = &pb.HeartbeatResponse{Kind: &pb.HeartbeatResponse_Ack{Ack: &pb.Ack{}}}
@@ -39,7 +43,7 @@ func (s *brokerService) Heartbeat(stream pb.BrokerService_HeartbeatServer) error
 
 	err := h.awaitRegistration(arrivals)
 	if h.hold != nil {
-		defer h.hold.Release()
+		defer h.release()
 	}
 	for err == nil {
 		select {
@@ -54,6 +58,14 @@ func (s *brokerService) Heartbeat(stream pb.BrokerService_HeartbeatServer) error
 		}
 	}
 	return ignoring(err, io.EOF)
+}
+
+func (h *heartbeat) release() {
+	if revocationOf(h.stream.Context()) != nil {
+		time.AfterFunc(revocationGrace, h.hold.Release)
+		return
+	}
+	h.hold.Release()
 }
 
 // receive ends with the stream, which gRPC cancels when the handler returns.
@@ -128,6 +140,9 @@ func (h *heartbeat) apply(raw *rawRequest) (*pb.HeartbeatResponse, error) {
 func (h *heartbeat) register(ctx context.Context, m *pb.Registration) (*pb.HeartbeatResponse, error) {
 	reg, err := registrationFrom(ctx, m)
 	if err != nil {
+		return nil, err
+	}
+	if err := h.node.authorizeBroker(ctx, reg.Broker.Cluster, reg.Broker.Name); err != nil {
 		return nil, err
 	}
 	var grant registry.Grant

@@ -2,8 +2,9 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
-	"log/slog"
+	"log"
 	"net/http"
 	"time"
 
@@ -32,6 +33,7 @@ func (n *Node) registerServices(registrar grpc.ServiceRegistrar) {
 
 func (n *Node) openGRPC(ctx context.Context) (err error) {
 	n.grpc = grpc.NewServer(
+		grpc.Creds(n.grpcCredentials()),
 		grpc.UnaryInterceptor(n.unaryInterceptor()),
 		grpc.StreamInterceptor(n.streamInterceptor()),
 		grpc.ForceServerCodecV2(newCodec()),
@@ -58,6 +60,7 @@ func (n *Node) openHTTP(ctx context.Context) error {
 	n.registerServices(conn)
 	handler, err := gateway.New(gateway.Config{
 		Conn: conn, Cache: n.cache, CORSOrigins: n.cfg.CORSOrigins, MaxBodyBytes: n.cfg.MaxMessageBytes,
+		Gate: httpGate{n}, AllowedHosts: n.cfg.allowedHosts(),
 		Ready: n.ready, Metrics: n.telemetry.MetricsHandler(),
 	})
 	if err != nil {
@@ -68,9 +71,12 @@ func (n *Node) openHTTP(ctx context.Context) error {
 		ReadHeaderTimeout: handshakeTimeout,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    maxHeaderBytes,
-		ErrorLog:          slog.NewLogLogger(n.log.Handler(), slog.LevelDebug),
+		ErrorLog:          log.New(httpErrorLog{n}, "", 0),
 	}
 	n.httpListener, err = n.listen(ctx, "http-addr", n.cfg.HTTPAddr)
+	if cfg := n.guard.TLS("h2", "http/1.1"); cfg != nil && n.httpListener != nil {
+		n.httpListener = tls.NewListener(n.httpListener, cfg)
+	}
 	return err
 }
 
@@ -78,7 +84,7 @@ func (n *Node) unaryInterceptor() grpc.UnaryServerInterceptor {
 	measure := n.telemetry.Unary()
 	return func(ctx context.Context, req any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
 		return measure(ctx, req, info, func(ctx context.Context, req any) (any, error) {
-			reply, err := handler(ctx, req)
+			reply, err := n.guardUnary(ctx, info.FullMethod, req, handler)
 			return reply, statusOf(err)
 		})
 	}
@@ -88,7 +94,7 @@ func (n *Node) streamInterceptor() grpc.StreamServerInterceptor {
 	measure := n.telemetry.Stream()
 	return func(srv any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
 		return measure(srv, stream, info, func(srv any, stream grpc.ServerStream) error {
-			return statusOf(handler(srv, stream))
+			return statusOf(n.guardStream(srv, stream, info.FullMethod, handler))
 		})
 	}
 }

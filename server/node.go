@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/routebook/routebook/internal/bytecache"
 	"github.com/routebook/routebook/registry"
+	"github.com/routebook/routebook/server/auth"
 	"github.com/routebook/routebook/server/telemetry"
 )
 
@@ -37,6 +39,7 @@ type Node struct {
 	cache     *bytecache.Cache
 	telemetry *telemetry.Telemetry
 	health    *health.Server
+	guard     *auth.Guard
 
 	// restored says that the node started from usable routes, and so needs no warm-up.
 	restored  bool
@@ -64,7 +67,7 @@ func Listen(ctx context.Context, cfg Config) (*Node, error) {
 		cfg: cfg, log: cfg.Log, cache: bytecache.New(cfg.CacheBytes), health: health.NewServer(), warm: make(chan struct{}),
 		registry: registry.New(registry.Config{MaxTopics: cfg.MaxTopics, MaxBrokers: cfg.MaxBrokers, MaxWatchers: cfg.MaxWatchers}),
 	}
-	for _, open := range []func(context.Context) error{n.openTelemetry, n.openGRPC, n.openHTTP} {
+	for _, open := range []func(context.Context) error{n.openGuard, n.openTelemetry, n.openGRPC, n.openHTTP} {
 		if err := open(ctx); err != nil {
 			return nil, errors.Join(err, n.close())
 		}
@@ -92,6 +95,7 @@ func (n *Node) Run(ctx context.Context) error {
 	if n.httpListener != nil {
 		group.Go(func() error { return ignoring(n.http.Serve(n.httpListener), http.ErrServerClosed) })
 	}
+	group.Go(func() error { n.guard.Run(ctx); return nil })
 	group.Go(func() error { n.logEvents(); return nil })
 	n.log.Info("serving", "grpc", n.GRPCAddr(), "http", n.HTTPAddr(), "version", n.cfg.Version)
 
@@ -117,12 +121,14 @@ func (n *Node) stopServers() {
 	}
 }
 
-// listen returns a nil listener for an empty address.
+// listen opens every port, so that none is exposed by mistake. It returns a nil listener for
+// an empty address.
 func (n *Node) listen(ctx context.Context, flag, address string) (net.Listener, error) {
 	if address == "" {
 		return nil, nil
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	check := func(_, resolved string, _ syscall.RawConn) error { return n.checkExposure(flag, resolved) }
+	listener, err := (&net.ListenConfig{Control: check}).Listen(ctx, "tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("--%s: %w", flag, err)
 	}

@@ -50,6 +50,11 @@ type Caller struct {
 	clusters []string
 }
 
+// Anonymous returns a caller that showed no proof.
+func Anonymous(address net.Addr, role Role) Caller {
+	return Caller{Name: anonymousName, Role: role, Address: address}
+}
+
 // String gives the caller as "alice at 10.0.0.7:51234".
 func (c Caller) String() string {
 	if c.Address == nil {

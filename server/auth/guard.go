@@ -135,7 +135,7 @@ func (g *Guard) Enforcing() bool { return g.cfg.AccessFile != "" || g.cfg.Requir
 // Identify returns the sender of a request. With an error it returns a caller with no rights,
 // for the log. A token decides before a certificate, and a wrong one is never anonymous.
 func (g *Guard) Identify(creds Credentials) (Caller, error) {
-	nobody := Caller{Name: anonymousName, Address: creds.Address}
+	nobody := Anonymous(creds.Address, Public)
 	certificate := g.clientCAs.Load().leafOf(creds.Chains)
 	if certificate == nil && g.cfg.RequireClientCert {
 		return nobody, fmt.Errorf("%w: this node requires a client certificate from an authority that it trusts", ErrUnauthenticated)
@@ -145,7 +145,7 @@ func (g *Guard) Identify(creds Credentials) (Caller, error) {
 	case p == nil && g.cfg.RequireClientCert:
 		caller = Caller{Name: clip(cmp.Or(namesIn(certificate)...)), Role: Admin, Proof: ByCertificate}
 	case p == nil:
-		caller = Caller{Name: anonymousName, Role: Admin}
+		caller = Anonymous(nil, Admin)
 	case creds.HasToken:
 		var err error
 		if caller, err = p.tokenHolder(creds.Token); err != nil {

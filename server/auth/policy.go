@@ -41,7 +41,7 @@ func (p *policy) certificateHolder(certificate *x509.Certificate) Caller {
 			return caller
 		}
 	}
-	return Caller{Name: anonymousName, Role: p.anonymous}
+	return Anonymous(nil, p.anonymous)
 }
 
 // namesIn lists the names of a certificate, which may be nil, the most specific kind first.

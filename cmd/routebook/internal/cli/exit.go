@@ -88,7 +88,9 @@ func printError(stderr io.Writer, err error) {
 			prefix = "  "
 		}
 	}
-	if errors.Is(err, client.ErrNoNode) {
+	if status.Code(err) == codes.Unauthenticated {
+		fmt.Fprintln(stderr, credentialsHint)
+	} else if errors.Is(err, client.ErrNoNode) && !strings.Contains(message, "TLS") && !strings.Contains(message, "tls:") {
 		fmt.Fprintln(stderr, "Start a node with 'routebook serve', or give its gRPC address with -n HOST:PORT.")
 	}
 }

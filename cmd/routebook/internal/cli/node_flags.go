@@ -16,16 +16,20 @@ const (
 
 // nodeFlags holds everything that a client command needs to reach the nodes.
 type nodeFlags struct {
-	lists []string
+	lists       []string
+	credentials credentialFlags
 }
 
 func addNodeFlags(cmd *cobra.Command) *nodeFlags {
 	f := &nodeFlags{}
 	cmd.Flags().StringArrayVarP(&f.lists, "nodes", "n", []string{defaultGRPCAddr}, "the nodes' gRPC `addresses`, separated by ; or ,")
+	f.credentials.add(cmd)
 	return f
 }
 
 func (f *nodeFlags) config() client.Config {
 	separator := func(r rune) bool { return r == ';' || r == ',' || unicode.IsSpace(r) }
-	return client.Config{Nodes: strings.FieldsFunc(strings.Join(f.lists, ","), separator)}
+	cfg := client.Config{Nodes: strings.FieldsFunc(strings.Join(f.lists, ","), separator)}
+	f.credentials.apply(&cfg)
+	return cfg
 }

@@ -21,6 +21,7 @@ func newServe(version string) *cobra.Command {
 	cfg := server.Config{Version: version}
 	logging := addLogFlags(cmd, "info")
 	addListenFlags(cmd, &cfg)
+	addAccessFlags(cmd, &cfg)
 	cmd.Flags().StringSliceVar(&cfg.CORSOrigins, "cors-origin", nil, "an `origin` whose web pages may call the REST API; may be repeated")
 	cmd.Flags().StringVar(&cfg.DataDir, "data-dir", "./routebook-data", "the `folder` for drains, values and routes; empty keeps nothing on disk")
 	cmd.Flags().DurationVar(&cfg.MaxRestoreAge, "max-restore-age", server.DefaultMaxRestoreAge, "how long the node may have been down and still serve its saved routes")
@@ -49,6 +50,9 @@ func newServe(version string) *cobra.Command {
 		}
 		if err := checkListenFlags(cfg); err != nil {
 			return err
+		}
+		if err := cfg.Access.Validate(); err != nil {
+			return usageError{err}
 		}
 		cfg.Log = logging.logger(cmd.ErrOrStderr())
 		node, err := server.Listen(cmd.Context(), cfg)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -37,7 +38,7 @@ func newWatch() *cobra.Command {
 		node, synced := "", false
 		for change := range routes.Changes(cmd.Context()) {
 			switch now := change.Status; {
-			case status.Code(now.Err) == codes.InvalidArgument:
+			case status.Code(now.Err) == codes.InvalidArgument, !synced && errors.Is(now.Err, client.ErrDenied):
 				return now.Err
 			case now.Err != nil:
 				printError(cmd.ErrOrStderr(), fmt.Errorf("routes are stale; retrying: %w", now.Err))
