@@ -6,10 +6,17 @@ import (
 	"net/netip"
 
 	"google.golang.org/grpc/peer"
+
+	"github.com/routebook/routebook/server/auth"
 )
 
-// callerOf says who made a call, for people to read.
-func callerOf(ctx context.Context) string { return peerAddress(ctx) }
+// callerOf says who made a call, for people to read: the principal, if it is one, and the address.
+func callerOf(ctx context.Context) string {
+	if caller := callerIn(ctx); caller.Proof != auth.NoProof {
+		return caller.String()
+	}
+	return peerAddress(ctx)
+}
 
 func peerAddress(ctx context.Context) string {
 	if p, ok := peer.FromContext(ctx); ok && p.Addr != nil {
