@@ -159,13 +159,15 @@ func (l *link) lose(state State, err error, refused *table) {
 
 // logFault logs the first of a run of like faults.
 func (l *link) logFault(err error) {
+	message := status.Convert(err).Message()
 	switch {
-	case l.state != StateRegistered && l.err != nil && status.Code(l.err) == status.Code(err):
-	case isDenial(err):
+	case isDenial(err) && l.state != StateRegistered:
 		// Either side's files may yet be put right, so this is not final.
-		l.log.Error("not registered: the credentials were refused; retrying", "error", status.Convert(err).Message())
-	default:
-		l.log.Warn("not registered; retrying", "error", status.Convert(err).Message())
+		if message != status.Convert(l.err).Message() {
+			l.log.Error("not registered: the credentials were refused; retrying", "error", message)
+		}
+	case l.state == StateRegistered || l.err == nil || status.Code(l.err) != status.Code(err):
+		l.log.Warn("not registered; retrying", "error", message)
 	}
 }
 

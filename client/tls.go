@@ -60,7 +60,7 @@ func (t *TLS) load() (*tls.Config, error) {
 	return cfg, nil
 }
 
-// explainMismatches names the cause when only one side speaks TLS, for which gRPC gives a symptom.
+// explainMismatches names the cause when the two sides' TLS settings differ. gRPC gives only a symptom.
 func explainMismatches(secure bool) []grpc.DialOption {
 	explain := func(err error) error {
 		if status.Code(err) != codes.Unavailable {
@@ -70,8 +70,10 @@ func explainMismatches(secure bool) []grpc.DialOption {
 		switch symptom := status.Convert(err).Message(); {
 		case secure && strings.Contains(symptom, "does not look like a TLS handshake"):
 			cause = "this client uses TLS and the node does not"
-		case secure || !hungUpAtOnce(symptom):
+		case !hungUpAtOnce(symptom):
 			return err
+		case secure:
+			cause = "the node hung up after the TLS handshake, as it does when it does not trust the client certificate"
 		default:
 			cause = "the node hung up at once; if it serves TLS, this client must use TLS too (--tls or --ca-file)"
 		}

@@ -15,7 +15,7 @@ import (
 // auditedFields are those of a request that say what it changed. No other is logged, so a
 // stored value never is.
 var auditedFields = []protoreflect.Name{
-	"cluster", "broker_name", "address", "topic", "namespace", "key", "reason", "until_restart", "force",
+	"cluster", "broker_name", "address", "topic", "namespace", "key", "reason", "until_restart",
 }
 
 // refuse logs a refusal and returns it.
