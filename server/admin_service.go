@@ -129,6 +129,7 @@ func (s *adminService) GetStatus(context.Context, *pb.GetStatusRequest) (*pb.Get
 	status := &pb.GetStatusResponse{
 		Version: n.cfg.Version, Ready: n.ready(), Counts: countsMessage(state.Counts(), n.registry.Watchers()),
 		Digest: hex.EncodeToString(digest[:]), StartedAt: timestamppb.New(n.startedAt), OrderedTopics: state.OrderedTopics(),
+		StorageError: n.storageError(),
 	}
 	if !isClosed(n.warm) {
 		status.WarmAt = timestamppb.New(n.warmAt)

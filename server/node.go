@@ -40,6 +40,7 @@ type Node struct {
 	telemetry *telemetry.Telemetry
 	health    *health.Server
 	guard     *auth.Guard
+	storage   storage
 
 	// restored says that the node started from usable routes, and so needs no warm-up.
 	restored  bool
@@ -65,9 +66,13 @@ func Listen(ctx context.Context, cfg Config) (*Node, error) {
 	}
 	n := &Node{
 		cfg: cfg, log: cfg.Log, cache: bytecache.New(cfg.CacheBytes), health: health.NewServer(), warm: make(chan struct{}),
-		registry: registry.New(registry.Config{MaxTopics: cfg.MaxTopics, MaxBrokers: cfg.MaxBrokers, MaxWatchers: cfg.MaxWatchers}),
 	}
-	for _, open := range []func(context.Context) error{n.openGuard, n.openTelemetry, n.openGRPC, n.openHTTP} {
+	settings, err := n.openStorage()
+	if err != nil {
+		return nil, err
+	}
+	n.registry = registry.New(registry.Config{MaxTopics: cfg.MaxTopics, MaxBrokers: cfg.MaxBrokers, MaxWatchers: cfg.MaxWatchers, Store: settings})
+	for _, open := range []func(context.Context) error{n.openGuard, n.restore, n.openTelemetry, n.openGRPC, n.openHTTP} {
 		if err := open(ctx); err != nil {
 			return nil, errors.Join(err, n.close())
 		}
@@ -96,6 +101,7 @@ func (n *Node) Run(ctx context.Context) error {
 		group.Go(func() error { return ignoring(n.http.Serve(n.httpListener), http.ErrServerClosed) })
 	}
 	group.Go(func() error { n.guard.Run(ctx); return nil })
+	group.Go(func() error { n.saveRoutes(); return nil })
 	group.Go(func() error { n.logEvents(); return nil })
 	n.log.Info("serving", "grpc", n.GRPCAddr(), "http", n.HTTPAddr(), "version", n.cfg.Version)
 

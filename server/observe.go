@@ -36,6 +36,7 @@ func (n *Node) stats() telemetry.Stats {
 		Brokers: counts.Brokers, Standbys: counts.Standbys, Groups: counts.Groups,
 		GroupsWithoutMaster: counts.GroupsWithoutMaster, Topics: counts.Topics,
 		Watchers: n.registry.Watchers(), CacheBytes: n.cache.Bytes(), Ready: n.ready(), Removals: removals,
+		StorageFailing: n.storageError() != "",
 	}
 }
 

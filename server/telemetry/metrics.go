@@ -49,6 +49,7 @@ type Stats struct {
 	Watchers            int
 	CacheBytes          int
 	Ready               bool
+	StorageFailing      bool
 	// Removals counts the brokers removed since the start, by cause.
 	Removals map[string]uint64
 }
@@ -64,12 +65,15 @@ var gauges = []struct {
 	{"routebook.topics", "{topic}", "Topics that have a route.", func(s Stats) int { return s.Topics }},
 	{"routebook.watchers", "{watcher}", "Open watches of routes.", func(s Stats) int { return s.Watchers }},
 	{"routebook.cache.size", "By", "Memory that holds encoded routes.", func(s Stats) int { return s.CacheBytes }},
-	{"routebook.ready", "", "1 while the node answers queries, else 0.", func(s Stats) int {
-		if s.Ready {
-			return 1
-		}
-		return 0
-	}},
+	{"routebook.ready", "", "1 while the node answers queries, else 0.", func(s Stats) int { return oneIf(s.Ready) }},
+	{"routebook.storage.failing", "", "1 while writes to the data folder fail, else 0.", func(s Stats) int { return oneIf(s.StorageFailing) }},
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 // Observe publishes a node's state. It calls stats once for each scrape or export, from any

@@ -1,0 +1,85 @@
+package server
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/routebook/routebook/server/store"
+)
+
+const (
+	// savePeriod batches changes, and leaves a save time to finish within 2 s of them.
+	savePeriod = 500 * time.Millisecond
+	// maxSaveSlack is the longest that a quiet node goes without recording that it still runs.
+	maxSaveSlack = 10 * time.Second
+	// storageLogPeriod spaces the log lines about a disk that keeps failing.
+	storageLogPeriod = time.Minute
+)
+
+// routeSaver copies a node's routes to its data folder.
+type routeSaver struct {
+	node *Node
+	// unsaved names the groups that have changed since the last save that succeeded.
+	unsaved []string
+	logs    *rate.Limiter
+	// complained says that the last line logged was about a failure.
+	complained bool
+}
+
+// saveRoutes returns after a last save of the registry's frozen state.
+func (n *Node) saveRoutes() {
+	if n.storage.store == nil {
+		return
+	}
+	saver := routeSaver{node: n, logs: rate.NewLimiter(rate.Every(storageLogPeriod), 1)}
+	slack := min(maxSaveSlack, n.cfg.MaxRestoreAge/10)
+	for {
+		select {
+		case <-time.After(savePeriod):
+			saver.report(saver.save(slack))
+		case <-n.registry.Stopped():
+			if err := saver.save(0); err != nil {
+				n.log.Error("the last save failed, so the next start may find older routes", "error", err)
+			}
+			return
+		}
+	}
+}
+
+func (s *routeSaver) save(slack time.Duration) error {
+	n := s.node
+	// Read before the state, so that the state is no older than either says.
+	now, warm := time.Now(), isClosed(n.warm)
+	state, changed := n.storage.changes.Take()
+	s.unsaved = append(s.unsaved, changed...)
+	slices.Sort(s.unsaved)
+	s.unsaved = slices.Compact(s.unsaved)
+
+	// A drain that a new master has ended must go first. Restored beside that master, it would stay.
+	if err := n.registry.FlushDrains(context.Background()); err != nil {
+		return err
+	}
+	// The routes of a node that is warming up may be partial, and the next start would trust them.
+	if !warm {
+		return nil
+	}
+	if err := n.storage.store.SaveRoutes(store.Save{State: state, Changed: s.unsaved, At: now, Slack: slack}); err != nil {
+		return err
+	}
+	s.unsaved = nil
+	return nil
+}
+
+func (s *routeSaver) report(err error) {
+	switch log := s.node.log; {
+	case err != nil && s.logs.Allow():
+		log.Error("routes cannot be saved; they are still served, and saving is being retried", "error", err)
+		s.complained = true
+	case err == nil && s.complained:
+		log.Info("routes are being saved again")
+		s.complained = false
+	}
+}

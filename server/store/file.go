@@ -1,0 +1,138 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+const (
+	formatVersion = 1
+	fileMode      = 0o600
+
+	// Every later format must keep this record as it is, so that this one can tell that it is newer.
+	metaBucket = "meta"
+	formatKey  = "format"
+)
+
+// file is one bbolt file, which need not exist yet.
+type file struct {
+	path    string
+	buckets []string
+	// remedy tells the operator what to do if the file is damaged.
+	remedy string
+	db     *bbolt.DB
+}
+
+func (f *file) exists() bool { return f.db != nil }
+
+// open checks the file and passes it to read. It writes nothing, and does nothing if there is no file.
+func (f *file) open(read func(*bbolt.Tx) error) error {
+	err := checkPages(f.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		return err
+	}
+	if err != nil {
+		return f.damaged(err)
+	}
+	if f.db, err = openBolt(f.path); err != nil {
+		return err
+	}
+	return f.db.View(func(tx *bbolt.Tx) error {
+		var version int
+		if err := bucketOf(tx, metaBucket).getJSON(formatKey, &version); err != nil {
+			return f.damaged(err)
+		}
+		if version > formatVersion {
+			return fmt.Errorf("%s %w (format %d; this one reads %d); run that version, or restore a backup from before the upgrade",
+				f.path, ErrNewerFormat, version, formatVersion)
+		}
+		if err := read(tx); err != nil {
+			return f.damaged(err)
+		}
+		return nil
+	})
+}
+
+func (f *file) damaged(cause error) error {
+	return fmt.Errorf("%s %w (%w) and was left as it is; %s", f.path, ErrDamaged, cause, f.remedy)
+}
+
+// create builds the file under another name, so that a crash leaves a whole file or none.
+func (f *file) create() error {
+	draft := f.path + ".new"
+	if err := os.Remove(draft); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	db, err := openBolt(draft)
+	if err != nil {
+		return err
+	}
+	err = db.Update(func(tx *bbolt.Tx) error {
+		for _, name := range append([]string{metaBucket}, f.buckets...) {
+			if _, err := tx.CreateBucket([]byte(name)); err != nil {
+				return err
+			}
+		}
+		return bucketOf(tx, metaBucket).putJSON(formatKey, formatVersion)
+	})
+	if err := errors.Join(err, db.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(draft, f.path); err != nil {
+		return err
+	}
+	if err := syncFolder(filepath.Dir(f.path)); err != nil {
+		return err
+	}
+	f.db, err = openBolt(f.path)
+	return err
+}
+
+// remove needs no free space, so it works on a full disk.
+func (f *file) remove() error {
+	if !f.exists() {
+		return nil
+	}
+	err := f.close()
+	f.db = nil
+	return errors.Join(err, os.Remove(f.path), syncFolder(filepath.Dir(f.path)))
+}
+
+func (f *file) close() error {
+	if !f.exists() {
+		return nil
+	}
+	return f.db.Close()
+}
+
+func openBolt(path string) (*bbolt.DB, error) {
+	db, err := bbolt.Open(path, fileMode, &bbolt.Options{
+		PageSize: pageSize, Timeout: time.Second, FreelistType: bbolt.FreelistMapType, NoStatistics: true,
+	})
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, fmt.Errorf("%s %w; close the program that has it open", path, ErrLocked)
+	}
+	return db, err
+}
+
+func syncFolder(dir string) error {
+	if runtime.GOOS == "windows" {
+		return nil // It cannot sync a folder.
+	}
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}

@@ -1,0 +1,101 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/routebook/routebook/registry"
+)
+
+const (
+	groupsBucket = "groups"
+	chunksBucket = "chunks"
+	savedAtKey   = "saved_at"
+)
+
+// Routes are the groups that a folder held.
+type Routes struct {
+	// SavedAt is the last time at which they are known to have been the node's routes.
+	SavedAt time.Time
+
+	file   *file
+	groups map[string]groupRecord
+	chunks map[string][]registry.Topic
+}
+
+// Len is the number of groups.
+func (r *Routes) Len() int { return len(r.groups) }
+
+func (r *Routes) read(tx *bbolt.Tx) error {
+	r.groups, r.chunks = map[string]groupRecord{}, map[string][]registry.Topic{}
+	err := bucketOf(tx, chunksBucket).each(func(digest string, payload []byte) (err error) {
+		r.chunks[digest], err = decodeChunk(payload)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	err = bucketOf(tx, groupsBucket).each(func(name string, payload []byte) (err error) {
+		if r.groups[name], err = decodeGroup(payload); err != nil {
+			return err
+		}
+		for digest := range r.groups[name].digests {
+			if r.chunks[string(digest[:])] == nil {
+				return fmt.Errorf("topics of group %q are missing", name)
+			}
+		}
+		return nil
+	})
+	if err != nil || r.Len() == 0 {
+		return err
+	}
+	var savedAt instant
+	err = bucketOf(tx, metaBucket).getJSON(savedAtKey, &savedAt)
+	r.SavedAt = savedAt.time()
+	return err
+}
+
+// Restore fills an empty registry with the contents.
+func (c *Contents) Restore(into *registry.Registry) error {
+	groups, err := c.Routes.snapshots(into)
+	if err == nil {
+		err = into.Restore(registry.Snapshot{Drains: c.Drains, Values: c.Values, Groups: groups})
+	}
+	if err != nil && c.Routes.Len() > 0 {
+		return c.Routes.file.damaged(err)
+	}
+	return err
+}
+
+func (r *Routes) snapshots(reg *registry.Registry) ([]registry.GroupSnapshot, error) {
+	var (
+		groups []registry.GroupSnapshot
+		topics []registry.Topic
+		tables = map[string]*registry.Table{}
+	)
+	for _, name := range slices.Sorted(maps.Keys(r.groups)) {
+		record := r.groups[name]
+		group := registry.GroupSnapshot{Name: name, Topics: tables[string(record.Chunks)]}
+		if group.Topics == nil {
+			topics = topics[:0]
+			for digest := range record.digests {
+				topics = append(topics, r.chunks[string(digest[:])]...)
+			}
+			var problems []error
+			if group.Topics, problems = reg.NewTable(topics); len(problems) > 0 {
+				return nil, fmt.Errorf("group %q: %w", name, errors.Join(problems...))
+			}
+			tables[string(record.Chunks)] = group.Topics
+		}
+		for _, member := range record.Members {
+			group.Members = append(group.Members, member.member(name))
+		}
+		groups = append(groups, group)
+	}
+	return groups, nil
+}

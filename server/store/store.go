@@ -1,0 +1,131 @@
+// Package store keeps a node's drains, values and routes in a folder.
+//
+// Drains and values are in one bbolt file and routes in another. A large save of routes
+// therefore delays no drain, and routes can be thrown away on their own.
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/routebook/routebook/registry"
+)
+
+const (
+	lockName     = "lock"
+	settingsName = "settings.db"
+	routesName   = "routes.db"
+)
+
+// The reasons for which [Open] refuses a folder. It has then changed no file.
+var (
+	ErrLocked      = errors.New("is in use by another process")
+	ErrDamaged     = errors.New("is damaged")
+	ErrNewerFormat = errors.New("was written by a newer routebook")
+)
+
+// Store is an open data folder, and a [registry.Store].
+// SaveRoutes, DropRoutes and Close must not overlap. All else is safe for concurrent use.
+type Store struct {
+	lock     *flock.Flock
+	settings *file
+	routes   *file
+
+	// savedAt is the time in the routes file.
+	savedAt time.Time
+	// chunkUses counts the groups that use each stored chunk. Nil means that it must be counted again.
+	chunkUses map[registry.Digest]int
+
+	mu                     sync.Mutex
+	settingsErr, routesErr error
+}
+
+// Contents is what a folder held when it was opened.
+type Contents struct {
+	// New says that the folder had no file of drains and values, as on a first start.
+	New    bool
+	Drains []registry.Drain
+	Values []registry.Value
+	Routes Routes
+}
+
+// Open locks a folder, which it creates if need be, and reads and checks all that is in it.
+func Open(dir string) (_ *Store, _ *Contents, err error) {
+	if err := makeFolder(dir); err != nil {
+		return nil, nil, err
+	}
+	s := &Store{
+		lock: flock.New(filepath.Join(dir, lockName), flock.SetPermissions(fileMode)),
+		settings: &file{
+			path: filepath.Join(dir, settingsName), buckets: []string{drainsBucket, valuesBucket},
+			remedy: "restore it from a backup, or move it away to start with no drains and no key-values",
+		},
+		routes: &file{
+			path: filepath.Join(dir, routesName), buckets: []string{groupsBucket, chunksBucket},
+			remedy: "move it away and start again; brokers will register their routes anew, and drains and key-values are not in it",
+		},
+	}
+	switch locked, err := s.lock.TryLock(); {
+	case err != nil:
+		return nil, nil, err
+	case !locked:
+		return nil, nil, fmt.Errorf("%s %w; stop that node, or give this one a folder of its own", dir, ErrLocked)
+	}
+	contents, err := s.load()
+	if err != nil {
+		return nil, nil, errors.Join(err, s.Close())
+	}
+	return s, contents, nil
+}
+
+func (s *Store) load() (*Contents, error) {
+	contents := new(Contents)
+	if err := s.settings.open(contents.readSettings); err != nil {
+		return nil, err
+	}
+	if err := s.routes.open(contents.Routes.read); err != nil {
+		return nil, err
+	}
+	contents.Routes.file, s.savedAt = s.routes, contents.Routes.SavedAt
+	if contents.New = !s.settings.exists(); contents.New {
+		return contents, s.settings.create()
+	}
+	return contents, nil
+}
+
+// Err says why the last write failed, or is nil. A failed save of routes counts until one succeeds.
+func (s *Store) Err() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.routesErr != nil {
+		return s.routesErr
+	}
+	return s.settingsErr
+}
+
+// Close releases the folder.
+func (s *Store) Close() error {
+	return errors.Join(s.routes.close(), s.settings.close(), s.lock.Close())
+}
+
+// makeFolder syncs each folder that it adds to, so that a power cut cannot take the new one away.
+func makeFolder(dir string) error {
+	parent := filepath.Dir(filepath.Clean(dir))
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || parent == dir {
+		return err
+	}
+	if err := makeFolder(parent); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return syncFolder(parent)
+}
