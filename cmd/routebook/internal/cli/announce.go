@@ -39,9 +39,16 @@ func newAnnounce() *cobra.Command {
 	for _, name := range []string{"cluster", "name", "id", "address"} {
 		must(cmd.MarkFlagRequired(name))
 	}
-	cmd.MarkFlagsMutuallyExclusive("topic", "topics-file")
+	markRivals(cmd, "topic", "topics-file")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if err := refuseEmpty(cmd, "topic", "topics-file"); err != nil {
+			return err
+		}
+		// The SDK would take 0 for its default.
+		if cfg.Announcement.Timeout == 0 {
+			return usagef("--timeout is 0; it must be from 500ms to 10m")
+		}
 		for _, spec := range *specs {
 			topic, err := topicsfile.ParseTopic(spec)
 			if err != nil {
@@ -54,7 +61,7 @@ func newAnnounce() *cobra.Command {
 				return fmt.Errorf("--topics-file: %w", err)
 			}
 		}
-		cfg.Client = nodes.config()
+		cfg.Client = explainWrongPorts(nodes.config())
 		cfg.Client.Log = logging.logger(cmd.ErrOrStderr())
 		return sidecar.Run(cmd.Context(), cfg)
 	}

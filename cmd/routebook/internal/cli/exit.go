@@ -20,6 +20,9 @@ const (
 	exitUsage   = 2
 )
 
+// errAnswerIsNo fails a command that has printed its answer, and adds nothing to it.
+var errAnswerIsNo = errors.New("the answer is no")
+
 // A usageError is a mistake on the command line that a command found itself.
 type usageError struct{ error }
 
@@ -68,7 +71,9 @@ func reportExit(command *cobra.Command, err error, stderr io.Writer) int {
 	}
 	var failed failure
 	if errors.As(err, &failed) {
-		printError(stderr, failed.error)
+		if !errors.Is(failed.error, errAnswerIsNo) {
+			printError(stderr, failed.error)
+		}
 		return exitFailure
 	}
 	printError(stderr, err)

@@ -3,15 +3,18 @@ package cli
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/routebook/routebook/client"
+	"github.com/routebook/routebook/cmd/routebook/internal/output"
+	"github.com/routebook/routebook/cmd/routebook/internal/paging"
 	routebookv1 "github.com/routebook/routebook/gen/routebook/v1"
 )
 
@@ -51,20 +54,28 @@ func (f *queryFlags) config() (client.Config, error) {
 		}
 		return err
 	}
-	cfg := f.nodes.config()
+	cfg := explainWrongPorts(f.nodes.config())
 	cfg.DialOptions = append(cfg.DialOptions, grpc.WithChainUnaryInterceptor(limit))
 	return cfg, cfg.Validate()
 }
 
 // ask returns the reply of the first node that answers.
 func ask[Reply any](ctx context.Context, f *queryFlags, query func(context.Context, routebookv1.RouteServiceClient) (Reply, error)) (Reply, error) {
+	return askService(ctx, f, routebookv1.NewRouteServiceClient, query)
+}
+
+func askAdmin[Reply any](ctx context.Context, f *queryFlags, query func(context.Context, routebookv1.AdminServiceClient) (Reply, error)) (Reply, error) {
+	return askService(ctx, f, routebookv1.NewAdminServiceClient, query)
+}
+
+func askService[Service, Reply any](ctx context.Context, f *queryFlags, service func(grpc.ClientConnInterface) Service, query func(context.Context, Service) (Reply, error)) (Reply, error) {
 	var reply Reply
 	cfg, err := f.config()
 	if err != nil {
 		return reply, err
 	}
 	err = client.Ask(ctx, cfg, func(ctx context.Context, conn grpc.ClientConnInterface) (err error) {
-		reply, err = query(ctx, routebookv1.NewRouteServiceClient(conn))
+		reply, err = query(ctx, service(conn))
 		return err
 	})
 	if err != nil && ctx.Err() != nil {
@@ -73,33 +84,45 @@ func ask[Reply any](ctx context.Context, f *queryFlags, query func(context.Conte
 	return reply, err
 }
 
-type page interface {
-	proto.Message
-	GetNextPageToken() string
+// allPages makes a query that returns one node's pages merged into one.
+func allPages[Service any, Page paging.Page](fetch func(context.Context, Service, string) (Page, error)) func(context.Context, Service) (Page, error) {
+	return func(ctx context.Context, service Service) (Page, error) {
+		return paging.All(func(token string) (Page, error) { return fetch(ctx, service, token) })
+	}
 }
 
-// askAllPages returns one node's pages merged into one, which has no next page token.
-func askAllPages[Page page](ctx context.Context, f *queryFlags, fetch func(context.Context, routebookv1.RouteServiceClient, string) (Page, error)) (Page, error) {
-	return ask(ctx, f, func(ctx context.Context, routes routebookv1.RouteServiceClient) (Page, error) {
-		all, err := fetch(ctx, routes, "")
-		for last := all; err == nil && last.GetNextPageToken() != ""; {
-			if last, err = fetch(ctx, routes, last.GetNextPageToken()); err == nil {
-				proto.Merge(all, last)
-			}
-		}
-		if err == nil {
-			message := all.ProtoReflect()
-			message.Clear(message.Descriptor().Fields().ByName("next_page_token"))
-		}
-		return all, err
-	})
+func askAllPages[Page paging.Page](ctx context.Context, f *queryFlags, fetch func(context.Context, routebookv1.RouteServiceClient, string) (Page, error)) (Page, error) {
+	return ask(ctx, f, allPages(fetch))
 }
 
-// takesOne accepts exactly one argument, and names it when it is missing.
-func takesOne(name string) cobra.PositionalArgs {
+// printVerdict prints reply as JSON, or else lines, and fails unless the answer is yes.
+func printVerdict(cmd *cobra.Command, f *queryFlags, reply any, lines []string, yes bool) (err error) {
+	if f.format.json() {
+		err = output.JSON(cmd.OutOrStdout(), reply)
+	} else {
+		err = output.Lines(cmd.OutOrStdout(), lines...)
+	}
+	if err == nil && !yes {
+		return errAnswerIsNo
+	}
+	return err
+}
+
+// takes accepts the named arguments, of which those in brackets may be left out.
+func takes(names ...string) cobra.PositionalArgs {
+	wanted := strings.Join(names, " ")
+	required := len(names) - strings.Count(wanted, "[")
+	if len(names) == 1 && required == 1 {
+		wanted = "one " + wanted
+	}
 	return func(cmd *cobra.Command, args []string) error {
-		if len(args) != 1 {
-			return usagef("%q takes one %s, and was given %d", cmd.CommandPath(), name, len(args))
+		if len(args) < required || len(args) > len(names) {
+			return usagef("%q takes %s, and was given %s", cmd.CommandPath(), wanted, output.Count(len(args), "argument"))
+		}
+		for _, arg := range args {
+			if !utf8.ValidString(arg) {
+				return usagef("%.60q is not UTF-8", arg)
+			}
 		}
 		return nil
 	}

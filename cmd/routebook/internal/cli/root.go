@@ -12,6 +12,7 @@ import (
 // Process is what the commands need from the program that runs them.
 type Process struct {
 	Version        string
+	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 }
 
@@ -35,6 +36,7 @@ func newRoot(process Process) *cobra.Command {
 		SilenceUsage:      true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return fillFlagsFromEnvironment(cmd.Flags()) },
 	}
+	root.SetIn(process.Stdin)
 	root.SetOut(process.Stdout)
 	root.SetErr(process.Stderr)
 	root.AddCommand(
@@ -43,10 +45,17 @@ func newRoot(process Process) *cobra.Command {
 		newAnnounce(),
 		newRoute(),
 		newWatch(),
-		newGroup("topic", "List topics and find their clusters", newTopicList(), newTopicClusters()),
+		newGroup("topic", "List, explain and delete topics", newTopicList(), newTopicClusters(), newTopicExplain(), newTopicDelete()),
 		newTopicClusterList(),
-		newGroup("cluster", "List clusters", newClusterList()),
-		newGroup("broker", "List brokers", newBrokerList()),
+		newGroup("cluster", "List clusters, and check that one can be retired", newClusterList(), newClusterCutover()),
+		newGroup("broker", "List and evict brokers", newBrokerList(), newBrokerEvict()),
+		newDrain(),
+		newUndrain(),
+		newDrains(),
+		newGroup("kv", "Read and write the key-value config", newKVGet(), newKVPut(), newKVDelete(), newKVList(), newKVImport(), newKVExport()),
+		newEvents(),
+		newStatus(),
+		newDiff(),
 		newHealth(),
 		newVersion(process.Version),
 	)

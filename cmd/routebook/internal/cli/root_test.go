@@ -10,7 +10,7 @@ func TestWrongUsageExitsWith2AndSaysWhy(t *testing.T) {
 	announce := "announce " + eastMaster + node
 	for line, want := range map[string]string{
 		"rout":                               "route",
-		"topic":                              "choose from: clusters, list",
+		"topic":                              "choose from: clusters, delete, explain, list",
 		"topic lsit":                         `unknown command "lsit"`,
 		"completion tcsh":                    "bash",
 		"route" + node:                       "takes one TOPIC",

@@ -14,7 +14,7 @@ func newRoute() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "route TOPIC",
 		Short: "Show which brokers serve a topic",
-		Args:  takesOne("TOPIC"),
+		Args:  takes("TOPIC"),
 	}
 	query, view := addQueryFlags(cmd), addViewFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

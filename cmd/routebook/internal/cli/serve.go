@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"net"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -40,14 +39,12 @@ func newServe(version string) *cobra.Command {
 	}
 	for _, limit := range limits {
 		cmd.Flags().IntVar(limit.value, limit.name, limit.preset, limit.usage)
+		checkFlag(cmd, limit.name, limit.value, aboveZero)
 	}
+	checkFlag(cmd, "max-restore-age", &cfg.MaxRestoreAge, aboveZero)
+	checkFlag(cmd, "warmup", &cfg.Warmup, notNegative)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		for _, limit := range limits {
-			if *limit.value <= 0 {
-				return usagef("--%s is %d; it must be above 0", limit.name, *limit.value)
-			}
-		}
 		if err := checkListenFlags(cfg); err != nil {
 			return err
 		}
@@ -64,22 +61,20 @@ func newServe(version string) *cobra.Command {
 		}
 		return node.Run(cmd.Context())
 	}
+	addConfigFile(cmd, func() *cobra.Command { return newServe(version) })
 	return cmd
 }
 
 func addListenFlags(cmd *cobra.Command, cfg *server.Config) {
 	cmd.Flags().StringVar(&cfg.GRPCAddr, "grpc-addr", defaultGRPCAddr, "the `host:port` for gRPC; empty turns it off")
 	cmd.Flags().StringVar(&cfg.HTTPAddr, "http-addr", defaultHTTPAddr, "the `host:port` for REST, probes and metrics; empty turns it off")
+	checkFlag(cmd, "grpc-addr", &cfg.GRPCAddr, listenAddress)
+	checkFlag(cmd, "http-addr", &cfg.HTTPAddr, listenAddress)
 }
 
 func checkListenFlags(cfg server.Config) error {
 	if cfg.GRPCAddr == "" && cfg.HTTPAddr == "" {
 		return usagef("--grpc-addr and --http-addr are both empty; give at least one")
-	}
-	for flag, address := range map[string]string{"--grpc-addr": cfg.GRPCAddr, "--http-addr": cfg.HTTPAddr} {
-		if _, _, err := net.SplitHostPort(address); address != "" && err != nil {
-			return usagef("%s %q must be host:port", flag, address)
-		}
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ func newTopicClusters() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "clusters TOPIC",
 		Short: "Name every cluster that hosts a topic, one a line",
-		Args:  takesOne("TOPIC"),
+		Args:  takes("TOPIC"),
 	}
 	query := addQueryFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return printTopicClusters(cmd, query, args[0]) }

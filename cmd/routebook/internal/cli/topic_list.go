@@ -41,7 +41,7 @@ func newTopicList() *cobra.Command {
 		}
 		table := output.NewTable(cmd.OutOrStdout(), "TOPIC", "KIND", "CLUSTERS", "GROUPS", "READ", "WRITE", "WRITABLE")
 		for _, topic := range reply.GetTopics() {
-			table.Row(topic.GetName(), strings.ToLower(strings.TrimPrefix(topic.GetKind().String(), topicKindPrefix)),
+			table.Row(topic.GetName(), kindWord(topic.GetKind()),
 				strings.Join(topic.GetClusters(), ","), topic.GetGroupCount(),
 				topic.GetReadQueues(), topic.GetWriteQueues(), topic.GetWritableQueues())
 		}

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/routebook/routebook/cmd/routebook/internal/output"
+	routebookv1 "github.com/routebook/routebook/gen/routebook/v1"
+)
+
+func newClusterCutover() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "cutover OLD [NEW]",
+		Short: "Check that a cluster can be retired",
+		Long: "List the topics that would be lost, or take no writes, without the cluster OLD, and fail if there\n" +
+			"are any but system topics. With NEW, they must be on that cluster; otherwise any other will do.\n" +
+			"It changes nothing.",
+		Args: takes("OLD", "[NEW]"),
+	}
+	query := addQueryFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		request := &routebookv1.CheckCutoverRequest{Cluster: args[0]}
+		if len(args) > 1 {
+			if request.To = args[1]; request.To == "" {
+				return usagef("NEW is empty; name a cluster, or leave it out")
+			}
+		}
+		reply, err := askAdmin(cmd.Context(), query, allPages(func(ctx context.Context, admin routebookv1.AdminServiceClient, token string) (*routebookv1.CheckCutoverResponse, error) {
+			request.PageToken = token
+			return admin.CheckCutover(ctx, request)
+		}))
+		if err != nil {
+			return err
+		}
+		return printVerdict(cmd, query, reply, cutoverLines(request, reply), reply.GetSafe())
+	}
+	return cmd
+}
+
+func cutoverLines(request *routebookv1.CheckCutoverRequest, reply *routebookv1.CheckCutoverResponse) []string {
+	heir, lost := "another cluster", "is on no other cluster"
+	unwritable := "has no writable queue on another cluster"
+	if to := request.GetTo(); to != "" {
+		heir, lost, unwritable = to, "is not on "+to, "has no writable queue on "+to
+	}
+	var topics []string
+	system := 0
+	for _, topic := range reply.GetTopics() {
+		switch {
+		case topic.GetKind() == routebookv1.TopicKind_TOPIC_KIND_SYSTEM:
+			system++
+		case topic.GetLost():
+			topics = append(topics, fmt.Sprintf("- %s (%s) %s", topic.GetName(), kindWord(topic.GetKind()), lost))
+		default:
+			topics = append(topics, fmt.Sprintf("- %s (%s) %s", topic.GetName(), kindWord(topic.GetKind()), unwritable))
+		}
+	}
+	lines := []string{fmt.Sprintf("Safe to retire %s: %s serves its topics.", request.GetCluster(), heir)}
+	if !reply.GetSafe() {
+		lines = append([]string{fmt.Sprintf("Not safe to retire %s: it is still needed by %s.", request.GetCluster(), output.Count(len(topics), "topic"))}, topics...)
+	}
+	if system > 0 {
+		lines = append(lines, fmt.Sprintf("Not counted: %s of %s.", output.Count(system, "system topic"), request.GetCluster()))
+	}
+	for _, gone := range reply.GetDepartedGroups() {
+		lines = append(lines, fmt.Sprintf("Warning: group %s (%s) left at %s (%s), so its topics were not checked.",
+			gone.GetBroker().GetBrokerName(), gone.GetBroker().GetAddress(), output.Time(gone.GetLeftAt()), gone.GetCause()))
+	}
+	return lines
+}
+
+func kindWord(kind routebookv1.TopicKind) string {
+	return strings.ToLower(strings.TrimPrefix(kind.String(), topicKindPrefix))
+}

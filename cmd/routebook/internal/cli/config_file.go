@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/routebook/routebook/cmd/routebook/internal/configfile"
+)
+
+// addConfigFile lets a file set any flag of cmd that neither the command line nor a variable has.
+// It wraps cmd.RunE, so it comes last. twin makes another such command.
+func addConfigFile(cmd *cobra.Command, twin func() *cobra.Command) {
+	path := cmd.Flags().StringP(configfile.Flag, "c", "", "a YAML `file` whose keys are these flags; flags and variables override it")
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := refuseEmpty(cmd, configfile.Flag); err != nil {
+			return err
+		}
+		if *path == "" {
+			return run(cmd, args)
+		}
+		file, err := configfile.Read(*path)
+		if err == nil {
+			err = file.Apply(cmd.Flags(), twin().Flags())
+		}
+		if err != nil {
+			return usageError{err}
+		}
+		if err := run(cmd, args); err != nil {
+			return file.Locate(err, cmd.Flags())
+		}
+		return nil
+	}
+}

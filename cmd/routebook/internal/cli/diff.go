@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/routebook/routebook/cmd/routebook/internal/compare"
+	"github.com/routebook/routebook/cmd/routebook/internal/output"
+)
+
+func newDiff() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "diff [NODE...]",
+		Short: "Name what two or more nodes disagree on",
+		Long: "Compare the groups, topics, drains and values of two or more nodes, and fail if they differ.\n" +
+			"The nodes are the arguments or, with none, those of --nodes.",
+		Example: "  routebook diff 127.0.0.1:9886 127.0.0.1:9896",
+	}
+	query := addQueryFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			if givenOnCommandLine(cmd.Flags().Lookup("nodes")) {
+				return usagef("give the nodes as arguments or with --nodes, not both")
+			}
+			query.nodes.lists = args
+		}
+		conns, closeAll, err := query.dialAll(cmd.Context())
+		if err != nil {
+			return err
+		}
+		defer closeAll()
+		if len(conns) < 2 {
+			return usagef("diff needs two or more nodes, and found only %s", conns[0].Node)
+		}
+		var sources []compare.Source
+		for _, conn := range conns {
+			sources = append(sources, compare.NewNode(conn.Node, conn))
+		}
+		// It keeps the first error of any write, for Flush.
+		out := bufio.NewWriter(cmd.OutOrStdout())
+		printDifference, printEnd := printDifferenceText, printDiffEndText
+		if query.format.json() {
+			printDifference, printEnd = printDifferenceJSON, printDiffEndJSON
+			fmt.Fprintln(out, `{"differences":[`)
+		}
+		found := 0
+		err = compare.Run(cmd.Context(), sources, func(d compare.Difference) {
+			printDifference(out, d, found == 0)
+			found++
+		})
+		printEnd(out, len(sources), found, err)
+		if err = errors.Join(err, out.Flush()); err == nil && found > 0 {
+			return errAnswerIsNo
+		}
+		return err
+	}
+	return cmd
+}
+
+func printDifferenceText(out io.Writer, d compare.Difference, _ bool) {
+	heading := d.Kind + " " + d.Name
+	switch d.Kind {
+	case "queues":
+		heading = fmt.Sprintf("queues of %s on %s", d.Name, d.Within)
+	case "value":
+		heading += " in " + d.Within
+	case "digest":
+		heading = "digest (the routes agree; what a drained or masterless group declares does not, or the nodes are changing)"
+	}
+	lines := []string{heading}
+	for _, side := range d.Sides {
+		lines = append(lines, fmt.Sprintf("  %s  %s", side.Node, side.Has))
+	}
+	_ = output.Lines(out, lines...)
+}
+
+func printDiffEndText(out io.Writer, nodes, found int, err error) {
+	switch {
+	case err != nil:
+	case found == 0:
+		fmt.Fprintf(out, "The %d nodes agree.\n", nodes)
+	default:
+		fmt.Fprintf(out, "%s.\n", output.Count(found, "difference"))
+	}
+}
+
+// The JSON is written piece by piece, since there may be millions of differences.
+func printDifferenceJSON(out io.Writer, d compare.Difference, first bool) {
+	if !first {
+		fmt.Fprint(out, ",")
+	}
+	_ = output.JSONLine(out, d)
+}
+
+func printDiffEndJSON(out io.Writer, _, found int, err error) {
+	fmt.Fprintf(out, `],"complete":%t,"equal":%t}`+"\n", err == nil, err == nil && found == 0)
+}

@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/routebook/routebook/client"
+	"github.com/routebook/routebook/cmd/routebook/internal/output"
+	routebookv1 "github.com/routebook/routebook/gen/routebook/v1"
+)
+
+type drainAnswer = answer[*routebookv1.DrainGroupResponse]
+
+func newDrain() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "drain NAME",
+		Short: "Stop writes to a group, on every node",
+		Long: "Stop writes to the group with this broker name, on every node. Reads go on.\n\n" +
+			"It first asks every node what would happen. Without --force it changes nothing if no node\n" +
+			"has the group, or if a user topic would be left with no writable queue.",
+		Example: "  routebook drain broker-a --reason 'disk swap'",
+		Args:    takes("NAME"),
+	}
+	query, request := addQueryFlags(cmd), &routebookv1.DrainGroupRequest{}
+	cmd.Flags().StringVar(&request.Reason, "reason", "", "why, for whoever finds the drain")
+	cmd.Flags().BoolVar(&request.UntilRestart, "until-restart", false, "end the drain when the master has left and a master registers again")
+	dryRun := cmd.Flags().Bool("dry-run", false, "say what would happen, and change nothing")
+	force := cmd.Flags().Bool("force", false, "drain even an unknown name, or a topic's last writable group")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		conns, closeAll, err := query.dialAll(cmd.Context())
+		if err != nil {
+			return err
+		}
+		defer closeAll()
+		request.BrokerName = args[0]
+		preview := proto.CloneOf(request)
+		preview.ValidateOnly = true
+		previews := askEach(conns, func(conn client.NodeConn) (*routebookv1.DrainGroupResponse, error) {
+			return admin(conn).DrainGroup(cmd.Context(), preview)
+		})
+		unchecked := errors.Join(failures(previews)...)
+		if objection := objectToDrain(args[0], previews); objection != nil && !*force {
+			if query.format.json() {
+				err = output.JSON(cmd.OutOrStdout(), map[string]any{"nodes": previews, "refused": true})
+			}
+			return errors.Join(objection, unchecked, err)
+		}
+		if *dryRun {
+			return errors.Join(unchecked, printAnswers(cmd, query, previews, describeDrain("would be drained")))
+		}
+		answers := askEach(conns, func(conn client.NodeConn) (*routebookv1.DrainGroupResponse, error) {
+			// One node that is down must not keep the rest from draining, but it has not been checked.
+			if err := previews[slices.IndexFunc(previews, func(p drainAnswer) bool { return p.node == conn.Node })].err; err != nil {
+				return nil, err
+			}
+			return admin(conn).DrainGroup(cmd.Context(), request)
+		})
+		return errors.Join(printAnswers(cmd, query, answers, describeDrain("drained")), writeFailure(answers))
+	}
+	return cmd
+}
+
+// objectToDrain says why the drain needs --force, or returns nil. Repeating a drain never does.
+func objectToDrain(name string, previews []drainAnswer) error {
+	var known, changes bool
+	var harms []string
+	for _, p := range previews {
+		effect := p.reply.GetEffect()
+		known, changes = known || effect.GetPresent(), changes || p.reply.GetChanged()
+		if p.reply.GetChanged() && effect.GetUnwritableCount() > 0 {
+			harms = append(harms, output.Safe(p.node+": "+nameUnwritable(effect)))
+		}
+	}
+	switch {
+	case changes && !known:
+		return fmt.Errorf("not drained: no node has a group named %q. See 'routebook cluster list', or add --force to drain it before it registers", name)
+	case len(harms) > 0:
+		return fmt.Errorf("not drained: without %q, producers could not send to these topics. Give them another writable group, or add --force\n%s", name, strings.Join(harms, "\n"))
+	}
+	return nil
+}
+
+func describeDrain(done string) func(*routebookv1.DrainGroupResponse) string {
+	return func(reply *routebookv1.DrainGroupResponse) string {
+		text := done
+		if !reply.GetChanged() {
+			text = "already drained"
+		}
+		if reply.GetDrain().GetUntilRestart() {
+			text += " until its master restarts"
+		}
+		return text + describeEffect(reply.GetEffect())
+	}
+}
+
+func describeEffect(effect *routebookv1.DrainEffect) string {
+	if !effect.GetPresent() {
+		return "; this node has no such group now"
+	}
+	text := "; the group has " + output.Count(effect.GetTopicCount(), "topic")
+	if effect.GetUnwritableCount() > 0 {
+		text += "; no writable queue for " + nameUnwritable(effect)
+	}
+	return text
+}
+
+func nameUnwritable(effect *routebookv1.DrainEffect) string {
+	names := effect.GetUnwritableTopics()
+	names = names[:min(len(names), 20)]
+	text := strings.Join(names, ", ")
+	if more := int(effect.GetUnwritableCount()) - len(names); more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
+	}
+	return text
+}
+
+func newUndrain() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "undrain NAME",
+		Short: "Restore writes to a group, on every node",
+		Args:  takes("NAME"),
+	}
+	query := addQueryFlags(cmd)
+	reason := cmd.Flags().String("reason", "", "why, for the event history")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return write(cmd, query, func(ctx context.Context, conn client.NodeConn) (*routebookv1.UndrainGroupResponse, error) {
+			return admin(conn).UndrainGroup(ctx, &routebookv1.UndrainGroupRequest{BrokerName: args[0], Reason: *reason})
+		}, func(reply *routebookv1.UndrainGroupResponse) string {
+			if reply.GetChanged() {
+				return "undrained" + describeEffect(reply.GetEffect())
+			}
+			return "was not drained" + describeEffect(reply.GetEffect())
+		})
+	}
+	return cmd
+}

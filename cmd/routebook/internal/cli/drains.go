@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/routebook/routebook/cmd/routebook/internal/output"
+	routebookv1 "github.com/routebook/routebook/gen/routebook/v1"
+)
+
+func newDrains() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "drains",
+		Short: "List who drained which group, when and why",
+		Args:  cobra.NoArgs,
+	}
+	query := addQueryFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		reply, err := askAdmin(cmd.Context(), query, allPages(func(ctx context.Context, admin routebookv1.AdminServiceClient, token string) (*routebookv1.ListDrainsResponse, error) {
+			return admin.ListDrains(ctx, &routebookv1.ListDrainsRequest{PageToken: token})
+		}))
+		if err != nil {
+			return err
+		}
+		if query.format.json() {
+			return output.JSON(cmd.OutOrStdout(), reply)
+		}
+		table := output.NewTable(cmd.OutOrStdout(), "GROUP", "PRESENT", "SINCE", "UNTIL", "BY", "REASON")
+		for _, drain := range reply.GetDrains() {
+			present, until := "no", "undrain"
+			if drain.GetPresent() {
+				present = "yes"
+			}
+			if drain.GetUntilRestart() {
+				until = "restart"
+			}
+			table.Row(drain.GetBrokerName(), present, output.Time(drain.GetDrainedAt()), until, drain.GetDrainedBy(), drain.GetReason())
+		}
+		return table.Flush()
+	}
+	return cmd
+}

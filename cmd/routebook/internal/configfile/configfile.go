@@ -1,0 +1,110 @@
+// Package configfile sets flags from a file whose keys are their names.
+package configfile
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/spf13/pflag"
+)
+
+// Flag is the name of the flag that names the file.
+const Flag = "config"
+
+// A File is a list of settings, whatever format it came in.
+type File struct {
+	path     string
+	settings []setting
+}
+
+// A setting is a flag's name with one value, or with a list.
+type setting struct {
+	key    string
+	line   int
+	values []string
+	isList bool
+}
+
+// Read parses the YAML file at path.
+func Read(path string) (*File, error) {
+	content, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	settings, err := parseYAML(content)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return &File{path, settings}, nil
+}
+
+// Apply sets each flag that is not set yet, and reports every bad key and value.
+// A value that has been overridden goes to its twin in spare, so that it is still checked.
+func (f *File) Apply(flags, spare *pflag.FlagSet) error {
+	var errs []error
+	lineOf := map[string]int{}
+	for _, s := range f.settings {
+		var err error
+		switch flag := flags.Lookup(s.key); {
+		case flag == nil || !settable(flag):
+			err = unknownKey(s.key, flags)
+		case lineOf[s.key] != 0:
+			err = fmt.Errorf("%s is already set on line %d; remove one", s.key, lineOf[s.key])
+		case flag.Changed:
+			lineOf[s.key], err = s.line, s.applyTo(spare.Lookup(s.key))
+		default:
+			lineOf[s.key], err = s.line, s.applyTo(flag)
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: line %d: %w", f.path, s.line, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Locate adds to err the lines of the values that it quotes. It is for those that pass as
+// flags and fail later, such as the path of a missing file.
+func (f *File) Locate(err error, flags *pflag.FlagSet) error {
+	message := err.Error()
+	quoted := func(value string) bool { return value != "" && strings.Contains(message, value) }
+	for _, s := range f.settings {
+		if strings.HasPrefix(flags.Lookup(s.key).Value.Type(), "string") && slices.ContainsFunc(s.values, quoted) {
+			err = fmt.Errorf("%w\n%s: line %d sets %s", err, f.path, s.line, s.key)
+		}
+	}
+	return err
+}
+
+func settable(flag *pflag.Flag) bool { return flag.Name != Flag && flag.Name != "help" }
+
+func unknownKey(key string, flags *pflag.FlagSet) error {
+	advice, nearest := "the keys are the flags that --help lists", 4
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if distance := levenshtein.ComputeDistance(fmt.Sprintf("%.60s", key), flag.Name); settable(flag) && distance < nearest {
+			advice, nearest = fmt.Sprintf("did you mean %s?", flag.Name), distance
+		}
+	})
+	return fmt.Errorf("unknown key %.60q; %s", key, advice)
+}
+
+func (s setting) applyTo(flag *pflag.Flag) (err error) {
+	switch list, takesList := flag.Value.(pflag.SliceValue); {
+	case s.isList && !takesList:
+		return fmt.Errorf("%s takes one value, not a list", s.key)
+	case s.isList:
+		err = list.Replace(s.values)
+	default:
+		err = flag.Value.Set(s.values[0])
+	}
+	if err != nil {
+		example := map[string]string{"bool": "; write true or false", "duration": "; write a time such as 65s or 5m", "int": "; write a whole number such as 1000"}
+		return fmt.Errorf("%s cannot be %.60q: %w%s", s.key, strings.Join(s.values, ","), err, example[flag.Value.Type()])
+	}
+	flag.Changed = true
+	return nil
+}
