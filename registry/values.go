@@ -10,7 +10,7 @@ import (
 const (
 	// OrderNamespace maps each ordered topic to its [Route.OrderConf].
 	OrderNamespace = "ORDER_TOPIC_CONFIG"
-	// MaxValueBytes bounds one value, and MaxValues their number.
+	// MaxValueBytes bounds one value.
 	MaxValueBytes = 256 << 10
 	MaxValues     = 1_000_000
 )
