@@ -3,6 +3,7 @@ package cli
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -76,4 +77,18 @@ func TestAnnounceReportsAStandbyAndExitsWhenSuperseded(t *testing.T) {
 
 	announce(t, node, eastMaster+" --state-version 5")
 	wantContains(t, first.wantExit(t, exitFailure).stderr.String(), "routebook: the registration was ended")
+}
+
+func TestAFlagWinsOverItsRivalsVariable(t *testing.T) {
+	_, node := serve(t)
+	path := filepath.Join(t.TempDir(), "topics.txt")
+	must(os.WriteFile(path, []byte("orders\n"), 0o600))
+	t.Setenv("ROUTEBOOK_TOPIC", "audit")
+	announce(t, node, eastMaster, "--topics-file", path)
+	t.Setenv("ROUTEBOOK_TOPICS_FILE", path)
+	announce(t, node, "--cluster east --name b2 --id 0 --address 127.0.0.1:10921 --topic logs")
+	if got := succeed(t, "topic list -n "+node); !strings.HasSuffix(got, "WRITABLE\nlogs user east 1 8 8 8\norders user east 1 8 8 8\n") {
+		t.Errorf("want only the topics of the flags, got:\n%s", got)
+	}
+	start(t, "announce -n "+node+" "+eastMaster).wantExit(t, exitUsage)
 }

@@ -95,7 +95,11 @@ func printError(stderr io.Writer, err error) {
 	}
 	if status.Code(err) == codes.Unauthenticated {
 		fmt.Fprintln(stderr, credentialsHint)
-	} else if errors.Is(err, client.ErrNoNode) && !strings.Contains(message, "TLS") && !strings.Contains(message, "tls:") {
+	} else if errors.Is(err, client.ErrNoNode) && !namesItsFix(message) {
 		fmt.Fprintln(stderr, "Start a node with 'routebook serve', or give its gRPC address with -n HOST:PORT.")
 	}
+}
+
+func namesItsFix(message string) bool {
+	return strings.Contains(message, "TLS") || strings.Contains(message, "tls:") || strings.Contains(message, wrongPortFix)
 }

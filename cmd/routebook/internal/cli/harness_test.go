@@ -61,11 +61,15 @@ type command struct {
 }
 
 func start(t *testing.T, line string, more ...string) *command {
+	return startWithInput(t, "", line, more...)
+}
+
+func startWithInput(t *testing.T, input, line string, more ...string) *command {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*giveUp)
 	c, code := &command{cancel: cancel}, make(chan int, 1)
 	c.wait = sync.OnceValue(func() int { return <-code })
 	go func() {
-		code <- Run(ctx, append(strings.Fields(line), more...), Process{Version: "v1.2.3", Stdout: &c.stdout, Stderr: &c.stderr})
+		code <- Run(ctx, append(strings.Fields(line), more...), Process{Version: "v1.2.3", Stdin: strings.NewReader(input), Stdout: &c.stdout, Stderr: &c.stderr})
 	}()
 	t.Cleanup(func() { cancel(); c.wait() })
 	return c

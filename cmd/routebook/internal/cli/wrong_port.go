@@ -11,7 +11,10 @@ import (
 	"github.com/routebook/routebook/client"
 )
 
-const restPort = "this port speaks HTTP, so it is probably the REST port"
+const (
+	restPort     = "this port speaks HTTP, so it is probably the REST port"
+	wrongPortFix = "give -n the gRPC address, " + defaultGRPCAddr + " by default"
+)
 
 // wrongPorts pairs what gRPC says of a node's other ports with what that means.
 var wrongPorts = []struct{ symptom, cause string }{
@@ -36,7 +39,7 @@ func explainWrongPorts(cfg client.Config) client.Config {
 func explainWrongPort(err error) error {
 	for _, port := range wrongPorts {
 		if err != nil && strings.Contains(err.Error(), port.symptom) {
-			return status.Errorf(codes.Unavailable, "%s; give -n the gRPC address, %s by default", port.cause, defaultGRPCAddr)
+			return status.Error(codes.Unavailable, port.cause+"; "+wrongPortFix)
 		}
 	}
 	return err
