@@ -4,7 +4,7 @@ GOLANGCI_LINT := bin/tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 # The race detector needs cgo, which Go turns off when there is no C compiler.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build demo test lint generate check-generated
+.PHONY: build demo test interop interop-prepare lint generate check-generated
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/routebook ./cmd/routebook
@@ -16,6 +16,17 @@ demo: build
 test:
 	go test $(RACE) ./...
 	go test -C test $(RACE) -count=1 ./...
+
+# Stock RocketMQ against routebook. It needs Linux, a JDK (17 or later), Maven and iproute2.
+# One package and one fleet run at a time. To choose tests: make interop INTEROP_FLAGS='-run Acting'
+interop: interop-prepare
+	ROUTEBOOK_BINARY=$(CURDIR)/bin/routebook test/isolate \
+		go test -C test -tags interop -count=1 -p 1 -timeout 30m ./interop/... $(INTEROP_FLAGS)
+
+# All that needs a network, which test/isolate takes away.
+interop-prepare: build
+	go run -C test ./internal/rocketmq/fetch
+	go test -C test -tags interop -run '^$$' ./interop/...
 
 lint: $(GOLANGCI_LINT)
 	$(BUF) lint

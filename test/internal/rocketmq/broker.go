@@ -1,0 +1,81 @@
+package rocketmq
+
+import (
+	"context"
+	"strconv"
+)
+
+// smallStore keeps a broker's files small, and lets it write to a nearly full disk.
+var smallStore = map[string]string{
+	"mappedFileSizeCommitLog":    "16777216",
+	"mappedFileSizeConsumeQueue": "200000",
+	"mappedFileSizeTimerLog":     "1048576",
+	"maxHashSlotNum":             "1000",
+	"maxIndexNum":                "40000",
+	"diskMaxUsedSpaceRatio":      "95",
+}
+
+// BrokerConfig describes a broker.
+type BrokerConfig struct {
+	JVM
+	// NameServers is "host:port;host:port".
+	NameServers   string
+	Cluster, Name string
+	// ID is 0 for a master. Any other makes a slave.
+	ID int
+	// Port, if 0, is chosen for you.
+	Port int
+	// Properties go into broker.properties, and win over all else.
+	Properties map[string]string
+}
+
+// Broker is a running broker.
+type Broker struct {
+	*Program
+	Addr, HAAddr string
+	// Config starts this broker again, on the same port and in the same folder.
+	Config BrokerConfig
+}
+
+// StartBroker returns once the broker has booted, which it does even if it could not
+// register. The caller must Close it.
+func (r *Release) StartBroker(ctx context.Context, cfg BrokerConfig) (_ *Broker, err error) {
+	if cfg.Port == 0 {
+		if cfg.Port, err = freePort(); err != nil {
+			return nil, err
+		}
+	}
+	p, err := r.start(cfg.JVM, launch{
+		mainClass:   "org.apache.rocketmq.broker.BrokerStartup",
+		args:        []string{"-c", "broker.properties"},
+		nameServers: cfg.NameServers,
+		files:       map[string]string{"broker.properties": cfg.text()},
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := p.awaitBoot(ctx); err != nil {
+		return nil, err
+	}
+	cfg.Dir = p.Dir
+	return &Broker{Program: p, Addr: loopback(cfg.Port), HAAddr: loopback(cfg.Port + 1), Config: cfg}, nil
+}
+
+func (cfg BrokerConfig) text() string {
+	role := "ASYNC_MASTER"
+	if cfg.ID != 0 {
+		role = "SLAVE"
+	}
+	return propertiesText(smallStore, map[string]string{
+		"namesrvAddr":              cfg.NameServers,
+		"brokerClusterName":        cfg.Cluster,
+		"brokerName":               cfg.Name,
+		"brokerId":                 strconv.Itoa(cfg.ID),
+		"brokerRole":               role,
+		"brokerIP1":                "127.0.0.1",
+		"brokerIP2":                "127.0.0.1",
+		"listenPort":               strconv.Itoa(cfg.Port),
+		"haListenPort":             strconv.Itoa(cfg.Port + 1),
+		"registerNameServerPeriod": "10000", // The shortest that a broker accepts.
+	}, cfg.Properties)
+}

@@ -1,0 +1,158 @@
+package rocketmq
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/routebook/routebook/test/internal/proc"
+)
+
+// lightFlags trade peak speed for a quick start and little memory.
+var lightFlags = []string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xshare:auto", "-Xms32m", "-Xmx512m"}
+
+// A 4.9 broker needs these to unmap its files.
+var opens = []string{
+	"--add-opens=java.base/java.nio=ALL-UNNAMED",
+	"--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
+	"--add-opens=java.base/jdk.internal.ref=ALL-UNNAMED",
+}
+
+const logback = `<configuration>
+  <appender name="file" class="%sch.qos.logback.core.FileAppender">
+    <file>${user.home}/rocketmq.log</file>
+    <encoder><pattern>%%d{HH:mm:ss.SSS} %%p %%c{0} %%m%%n</pattern></encoder>
+  </appender>
+  <root level="INFO"><appender-ref ref="file"/></root>
+</configuration>
+`
+
+// JVM says how to run a Java program. The zero value is a light JVM in a temporary folder.
+type JVM struct {
+	// Tuning, unless nil, replaces the flags that keep the JVM light.
+	Tuning []string
+	// Flags are added, such as "-Drocketmq.zone=east".
+	Flags []string
+	// Wrapper is a command that execs the JVM, such as {"taskset", "-c", "0"}.
+	Wrapper []string
+	// Dir is the program's home, for its settings, log and data. If empty, it is a
+	// temporary one that Close removes.
+	Dir string
+}
+
+// Program is a running Java program.
+type Program struct {
+	*proc.Process
+	// Dir is its home.
+	Dir string
+
+	temporaryDir string
+}
+
+// Close kills the program if it still runs, and removes its temporary folder.
+func (p *Program) Close() error {
+	p.Kill()
+	return os.RemoveAll(p.temporaryDir)
+}
+
+// Log returns what the program has logged so far.
+func (p *Program) Log() string {
+	text, _ := os.ReadFile(filepath.Join(p.Dir, "rocketmq.log")) // There is none before the first line.
+	return string(text)
+}
+
+// launch is what is particular to one kind of program.
+type launch struct {
+	mainClass string
+	args      []string
+	// nameServers is the fallback for every client in the JVM, which would otherwise ask an outside host.
+	nameServers string
+	// files are written below the home first.
+	files map[string]string
+}
+
+func (r *Release) start(jvm JVM, l launch) (_ *Program, err error) {
+	if err := CheckIsolated(); err != nil {
+		return nil, err
+	}
+	if l.nameServers == "" {
+		return nil, errors.New("stock RocketMQ needs a name server's address, or it asks an outside host for one")
+	}
+	p := &Program{Dir: jvm.Dir}
+	if p.Dir == "" {
+		if p.Dir, err = os.MkdirTemp("", "routebook-rocketmq-"); err != nil {
+			return nil, err
+		}
+		p.temporaryDir = p.Dir
+	}
+	if err = errors.Join(writeFiles(p.Dir, r.logSettings()), writeFiles(p.Dir, l.files)); err == nil {
+		p.Process, err = proc.Start(r.command(jvm, l, p.Dir))
+	}
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(p.temporaryDir))
+	}
+	return p, nil
+}
+
+func (r *Release) command(jvm JVM, l launch, home string) proc.Command {
+	if jvm.Tuning == nil {
+		jvm.Tuning = lightFlags
+	}
+	argv := slices.Concat(jvm.Wrapper, []string{"java"}, jvm.Tuning, opens, []string{
+		"-Duser.home=" + home,
+		"-Djava.io.tmpdir=" + home,
+		"-XX:+PerfDisableSharedMem",
+		"-Drmq.logback.configurationFile=" + filepath.Join(home, "conf", "logback.xml"),
+		"-cp", r.ClassPath,
+	}, jvm.Flags, []string{l.mainClass}, l.args)
+	return proc.Command{Path: argv[0], Args: argv[1:], Dir: home, Env: []string{
+		"ROCKETMQ_HOME=" + home, "NAMESRV_ADDR=" + l.nameServers,
+	}}
+}
+
+// 4.9 reads one file for each program; 5.x has its own copy of logback, in another package.
+func (r *Release) logSettings() map[string]string {
+	plain := fmt.Sprintf(logback, "")
+	return map[string]string{
+		"conf/logback.xml":         fmt.Sprintf(logback, "org.apache.rocketmq.logging."),
+		"conf/logback_namesrv.xml": plain,
+		"conf/logback_broker.xml":  plain,
+		"conf/logback_tools.xml":   plain,
+	}
+}
+
+// awaitBoot closes the program unless it comes up.
+func (p *Program) awaitBoot(ctx context.Context) error {
+	if _, err := p.Stdout.WaitFor(ctx, proc.Containing("boot success")); err != nil {
+		return errors.Join(fmt.Errorf("wait for RocketMQ to boot: %w\n%s%s%s", err, p.Stdout, p.Stderr, p.Log()), p.Close())
+	}
+	return nil
+}
+
+func writeFiles(dir string, files map[string]string) error {
+	for name, text := range files {
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// propertiesText merges the tables, of which later ones win. Nothing is escaped.
+func propertiesText(tables ...map[string]string) string {
+	merged := map[string]string{}
+	for _, table := range tables {
+		maps.Copy(merged, table)
+	}
+	var text strings.Builder
+	for _, key := range slices.Sorted(maps.Keys(merged)) {
+		fmt.Fprintf(&text, "%s=%s\n", key, merged[key])
+	}
+	return text.String()
+}
