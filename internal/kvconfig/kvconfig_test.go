@@ -34,7 +34,7 @@ func TestReadsTheFileHoweverItWasSaved(t *testing.T) {
 func TestBadFilesNameTheCauseAndTheLine(t *testing.T) {
 	const head = "{\"configTable\":{\"n\":{\"a\":\"b\",\n"
 	for text, want := range map[string]string{
-		" \n":                   "empty",
+		"\n":                    "empty",
 		"[]":                    "must be a JSON object",
 		"{}":                    "configTable is missing",
 		`{"n":{"k":"v"}}`:       `unexpected key "n"`,

@@ -32,7 +32,12 @@ func startNode(t *testing.T, name string, ordered bool) testNode {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { closeAll(); <-done })
+	t.Cleanup(func() {
+		closeAll()
+		if err := <-done; err != nil {
+			t.Error(err)
+		}
+	})
 	return testNode{NewNode(name, conns[0]), t, conns[0]}
 }
 
