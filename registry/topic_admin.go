@@ -46,20 +46,27 @@ func (c *change) dropTopics(g *Group, removals []row) {
 }
 
 // PutTopic adds or changes a topic on the named groups, on behalf of their masters.
-// If a group is absent it changes nothing, and reports false.
-func (r *Registry) PutTopic(ctx context.Context, topic string, byGroup map[string]Queues) (applied bool, err error) {
+// It changes nothing if a group is absent, whose broker will send its whole table anyway,
+// or if permit returns an error for one.
+func (r *Registry) PutTopic(ctx context.Context, topic string, byGroup map[string]Queues, permit func(cluster, name string) error) error {
 	tables := map[string]*Table{}
 	for name, queues := range byGroup {
 		table, problems := r.NewTable([]Topic{{Name: topic, Queues: queues}})
 		if len(problems) > 0 {
-			return false, problems[0]
+			return problems[0]
 		}
 		tables[name] = table
 	}
 	names := slices.Sorted(maps.Keys(tables))
-	err = r.writeInTurn(ctx, func(c *change) error {
-		if applied = !slices.ContainsFunc(names, func(name string) bool { return c.Group(name) == nil }); !applied {
-			return nil
+	return r.writeInTurn(ctx, func(c *change) error {
+		for _, name := range names {
+			g := c.Group(name)
+			if g == nil {
+				return nil
+			}
+			if err := firstError(permit(g.Cluster, name), c.checkMergedCount(&g.Members[0].Broker, tables[name])); err != nil {
+				return err
+			}
 		}
 		for _, name := range names {
 			g := c.draft(name)
@@ -69,5 +76,4 @@ func (r *Registry) PutTopic(ctx context.Context, topic string, byGroup map[strin
 		}
 		return nil
 	})
-	return applied, err
 }

@@ -12,7 +12,8 @@ const (
 	OrderNamespace = "ORDER_TOPIC_CONFIG"
 	// MaxValueBytes bounds one value.
 	MaxValueBytes = 256 << 10
-	MaxValues     = 1_000_000
+	// MaxValues bounds their number.
+	MaxValues = 1_000_000
 )
 
 // Value is one entry of the key-value config.

@@ -117,15 +117,14 @@ func (n *Node) authorizeCluster(ctx context.Context, cluster string) (err error)
 }
 
 // authorizeBroker also keeps a caller out of a group that belongs to a cluster closed to it.
-// As a standby there it would use up the group's places, and inherit its name.
 func (n *Node) authorizeBroker(ctx context.Context, cluster, name string) error {
 	a := admissionOf(ctx)
 	if err := n.authorizeCluster(ctx, cluster); a == nil || err != nil {
 		return err
 	}
 	if group := n.registry.State().Group(name); group != nil && group.Cluster != cluster {
-		if err := a.caller.AuthorizeCluster(group.Cluster); err != nil {
-			return n.refuse(a.caller, a.method, fmt.Errorf("%w, which has the broker name %q", err, name))
+		if err := a.caller.AuthorizeGroup(group.Cluster, name); err != nil {
+			return n.refuse(a.caller, a.method, err)
 		}
 	}
 	return nil

@@ -7,20 +7,25 @@ import (
 	"time"
 
 	"github.com/routebook/routebook/server/auth"
+	"github.com/routebook/routebook/server/remoting"
 )
 
 // The defaults of [Config].
 const (
 	DefaultMaxMessageBytes = 64 << 20
+	DefaultDecodeBytes     = 64 << 20
 	DefaultCacheBytes      = 32 << 20
 	DefaultMaxRestoreAge   = 5 * time.Minute
 )
 
 // Config describes a node. A zero limit takes its default.
 type Config struct {
-	// GRPCAddr and HTTPAddr are where to listen. An empty address turns that listener off.
-	GRPCAddr string
-	HTTPAddr string
+	// GRPCAddr, HTTPAddr and RemotingAddr are where to listen. An empty address turns that listener off.
+	GRPCAddr     string
+	HTTPAddr     string
+	RemotingAddr string
+	// Remoting sets up the port for stock RocketMQ.
+	Remoting remoting.Options
 	// CORSOrigins are the web origins that may call the REST API.
 	CORSOrigins []string
 	// AllowedHosts are more names by which callers with no credentials may reach the HTTP port.
@@ -40,6 +45,8 @@ type Config struct {
 	OrderedTopics bool
 
 	MaxMessageBytes int
+	// DecodeBytes bounds the large requests that are being received and decoded at once. One more may exceed it.
+	DecodeBytes int
 	// MaxTopics counts the topics of one broker.
 	MaxTopics   int
 	MaxBrokers  int
@@ -56,7 +63,7 @@ type Config struct {
 func (c Config) withDefaults() (Config, error) {
 	for name, limit := range map[string]int{
 		"max-message-bytes": c.MaxMessageBytes, "max-topics": c.MaxTopics, "max-brokers": c.MaxBrokers,
-		"max-watchers": c.MaxWatchers, "cache-bytes": c.CacheBytes,
+		"max-watchers": c.MaxWatchers, "cache-bytes": c.CacheBytes, "decode-bytes": c.DecodeBytes,
 	} {
 		if limit < 0 {
 			return c, fmt.Errorf("%s is %d; it cannot be negative", name, limit)
@@ -70,6 +77,7 @@ func (c Config) withDefaults() (Config, error) {
 	}
 	c.MaxRestoreAge = cmp.Or(c.MaxRestoreAge, DefaultMaxRestoreAge)
 	c.MaxMessageBytes = cmp.Or(c.MaxMessageBytes, DefaultMaxMessageBytes)
+	c.DecodeBytes = cmp.Or(c.DecodeBytes, DefaultDecodeBytes)
 	c.CacheBytes = cmp.Or(c.CacheBytes, DefaultCacheBytes)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	return c, nil

@@ -18,9 +18,11 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
 
+	"github.com/routebook/routebook/internal/budget"
 	"github.com/routebook/routebook/internal/bytecache"
 	"github.com/routebook/routebook/registry"
 	"github.com/routebook/routebook/server/auth"
+	"github.com/routebook/routebook/server/remoting"
 	"github.com/routebook/routebook/server/telemetry"
 )
 
@@ -37,6 +39,7 @@ type Node struct {
 	log       *slog.Logger
 	registry  *registry.Registry
 	cache     *bytecache.Cache
+	budget    *budget.Budget
 	telemetry *telemetry.Telemetry
 	health    *health.Server
 	guard     *auth.Guard
@@ -49,10 +52,12 @@ type Node struct {
 	// warm is closed once the routes can be trusted.
 	warm chan struct{}
 
-	grpc         *grpc.Server
-	http         *http.Server
-	grpcListener net.Listener
-	httpListener net.Listener
+	grpc             *grpc.Server
+	http             *http.Server
+	grpcListener     net.Listener
+	httpListener     net.Listener
+	remoting         *remoting.Server
+	remotingListener net.Listener
 
 	// closers release what Listen opened, last first.
 	closers []func() error
@@ -66,13 +71,14 @@ func Listen(ctx context.Context, cfg Config) (*Node, error) {
 	}
 	n := &Node{
 		cfg: cfg, log: cfg.Log, cache: bytecache.New(cfg.CacheBytes), health: health.NewServer(), warm: make(chan struct{}),
+		budget: budget.New(cfg.DecodeBytes),
 	}
 	settings, err := n.openStorage()
 	if err != nil {
 		return nil, err
 	}
 	n.registry = registry.New(registry.Config{MaxTopics: cfg.MaxTopics, MaxBrokers: cfg.MaxBrokers, MaxWatchers: cfg.MaxWatchers, Store: settings})
-	for _, open := range []func(context.Context) error{n.openGuard, n.restore, n.openTelemetry, n.openGRPC, n.openHTTP} {
+	for _, open := range []func(context.Context) error{n.openGuard, n.restore, n.openTelemetry, n.openGRPC, n.openHTTP, n.openRemoting} {
 		if err := open(ctx); err != nil {
 			return nil, errors.Join(err, n.close())
 		}
@@ -100,10 +106,13 @@ func (n *Node) Run(ctx context.Context) error {
 	if n.httpListener != nil {
 		group.Go(func() error { return ignoring(n.http.Serve(n.httpListener), http.ErrServerClosed) })
 	}
+	if n.remotingListener != nil {
+		group.Go(func() error { return n.remoting.Serve(n.remotingListener) })
+	}
 	group.Go(func() error { n.guard.Run(ctx); return nil })
 	group.Go(func() error { n.saveRoutes(); return nil })
 	group.Go(func() error { n.logEvents(); return nil })
-	n.log.Info("serving", "grpc", n.GRPCAddr(), "http", n.HTTPAddr(), "version", n.cfg.Version)
+	n.log.Info("serving", "grpc", n.GRPCAddr(), "http", n.HTTPAddr(), "remoting", n.RemotingAddr(), "version", n.cfg.Version)
 
 	// The registry freezes before any connection closes, so that no broker seems to die.
 	n.registry.Run(ctx)

@@ -15,6 +15,8 @@ import (
 const (
 	Proto uint8 = iota
 	JSON
+	// Remoting is the first of several, one for each form of that protocol's reply.
+	Remoting
 )
 
 // entryOverhead is about what an entry costs besides its bytes. Charging it bounds the

@@ -46,6 +46,9 @@ func (s *Scanner) End() error {
 	return s.err
 }
 
+// Err returns the first error so far.
+func (s *Scanner) Err() error { return s.err }
+
 // Rest returns what has not been read.
 func (s *Scanner) Rest() string { return s.text[s.pos:] }
 

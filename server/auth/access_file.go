@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -26,7 +27,7 @@ func parseAccessFile(text []byte) (*policy, error) {
 	if len(file) == 0 {
 		return nil, errEmptyFile
 	}
-	p := &policy{tokens: map[tokenHash]*Caller{}, certificates: map[string]*Caller{}}
+	p := &policy{tokens: map[tokenHash]*Caller{}, certificates: map[string]*Caller{}, accessKeys: map[string]accessKey{}}
 	if node := file["anonymous"]; node != nil {
 		if p.anonymous, err = roleIn(node, Public); err != nil {
 			return nil, err
@@ -54,15 +55,16 @@ func parseAccessFile(text []byte) (*policy, error) {
 }
 
 func (p *policy) addPrincipal(node *yaml.Node) (name string, err error) {
-	fields, err := fieldsOf(node, "a principal", "name", "role", "clusters", "tokens", "token-hashes", "certificates")
+	proofs := []string{"tokens", "token-hashes", "certificates", "access-keys", "networks"}
+	fields, err := fieldsOf(node, "a principal", append([]string{"name", "role", "clusters"}, proofs...)...)
 	if err != nil {
 		return "", err
 	}
 	if fields["name"] == nil || fields["role"] == nil {
 		return "", errorAt(node, "a principal needs a name and a role")
 	}
-	if fields["tokens"] == nil && fields["token-hashes"] == nil && fields["certificates"] == nil {
-		return "", errorAt(node, "a principal needs tokens, token-hashes or certificates; to revoke its last one, remove the principal")
+	if !slices.ContainsFunc(proofs, func(key string) bool { return fields[key] != nil }) {
+		return "", errorAt(node, "a principal needs one of %s; to revoke its last one, remove the principal", strings.Join(proofs, ", "))
 	}
 	principal := &Caller{}
 	if principal.Name, err = textOf(fields["name"], "name"); err != nil {
@@ -79,12 +81,13 @@ func (p *policy) addPrincipal(node *yaml.Node) (name string, err error) {
 		add func(*Caller, string) error
 	}{
 		{"clusters", addCluster}, {"tokens", p.addToken}, {"token-hashes", p.addHexHash}, {"certificates", p.addCertificate},
+		{"networks", p.addNetwork},
 	} {
 		if err := eachText(fields[list.key], list.key, func(text string) error { return list.add(principal, text) }); err != nil {
 			return "", err
 		}
 	}
-	return principal.Name, nil
+	return principal.Name, p.addAccessKeys(principal, fields["access-keys"])
 }
 
 func roleIn(node *yaml.Node, lowest Role) (Role, error) {

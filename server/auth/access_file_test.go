@@ -55,7 +55,7 @@ func TestAccessFileErrorsNameTheCauseAndNoToken(t *testing.T) {
 		"principals: [{name: a, role: admin, tokens: x, TOKEN}]":             "unknown key (not shown",
 		"principals: [{name: a, role: broker, clusters: [], tokens: TOKEN}]": "clusters is empty",
 		"principals: [{name: a, role: broker, clusters: , tokens: TOKEN}]":   "clusters is empty",
-		head:                                      "line 2: a principal needs tokens",
+		head:                                      "line 2: a principal needs one of tokens",
 		head + "  token: TOKEN":                   `line 4: unknown key "token"`,
 		head + "  tokens: short":                  "line 4: a token needs at least 16",
 		head + "  tokens: TOKEN TOKEN":            "no spaces",

@@ -25,6 +25,12 @@ type Credentials struct {
 	Token    string
 	// Chains are those that the TLS handshake verified for the client's certificate.
 	Chains [][]*x509.Certificate
+
+	// Remoting says that the request came to the Remoting port, where Address and AccessKey may prove who sent it.
+	Remoting bool
+	// AccessKey comes with SignedWith, which reports whether the request was signed with a secret.
+	AccessKey  string
+	SignedWith func(secret string) bool
 }
 
 // Proof is how a caller showed who it is.
@@ -35,6 +41,8 @@ const (
 	NoProof Proof = iota
 	ByToken
 	ByCertificate
+	BySignature
+	ByNetwork
 )
 
 // anonymousName is the name of a caller with no proof. No principal may have it.
@@ -48,6 +56,12 @@ type Caller struct {
 	Address net.Addr
 	// clusters limits a broker. Nil means every cluster.
 	clusters []string
+	remoting bool
+}
+
+func (c Caller) provedBy(proof Proof) Caller {
+	c.Proof = proof
+	return c
 }
 
 // Anonymous returns a caller that showed no proof.
@@ -68,6 +82,9 @@ func (c Caller) Authorize(need Role) error {
 	switch {
 	case c.Role >= need:
 		return nil
+	case c.Proof == NoProof && c.remoting:
+		return fmt.Errorf("%w: this needs the %s role; use an access key, a client certificate or a network that the node's access file names",
+			ErrUnauthenticated, need)
 	case c.Proof == NoProof:
 		return fmt.Errorf("%w: this needs the %s role; send a bearer token, or a client certificate that the node's access file names",
 			ErrUnauthenticated, need)
@@ -82,4 +99,13 @@ func (c Caller) AuthorizeCluster(cluster string) error {
 		return fmt.Errorf("%w: %s may act for the clusters %q only, and not for %q", ErrDenied, c.Name, c.clusters, clip(cluster))
 	}
 	return c.Authorize(Broker)
+}
+
+// AuthorizeGroup keeps a caller out of a group that belongs to owner, if that cluster is closed to it.
+// As a standby there it would use up the group's places, and inherit its name.
+func (c Caller) AuthorizeGroup(owner, name string) error {
+	if err := c.AuthorizeCluster(owner); err != nil {
+		return fmt.Errorf("%w, which has the broker name %q", err, name)
+	}
+	return nil
 }

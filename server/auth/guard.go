@@ -141,20 +141,23 @@ func (g *Guard) Identify(creds Credentials) (Caller, error) {
 		return nobody, fmt.Errorf("%w: this node requires a client certificate from an authority that it trusts", ErrUnauthenticated)
 	}
 	var caller Caller
+	var err error
 	switch p := g.policy.Load(); {
 	case p == nil && g.cfg.RequireClientCert:
 		caller = Caller{Name: clip(cmp.Or(namesIn(certificate)...)), Role: Admin, Proof: ByCertificate}
 	case p == nil:
 		caller = Anonymous(nil, Admin)
 	case creds.HasToken:
-		var err error
-		if caller, err = p.tokenHolder(creds.Token); err != nil {
-			return nobody, err
-		}
+		caller, err = p.tokenHolder(creds.Token)
+	case creds.Remoting:
+		caller, err = p.remotingCaller(creds, p.certificateHolder(certificate))
 	default:
 		caller = p.certificateHolder(certificate)
 	}
-	caller.Address = creds.Address
+	if err != nil {
+		return nobody, err
+	}
+	caller.Address, caller.remoting = creds.Address, creds.Remoting
 	return caller, nil
 }
 

@@ -15,6 +15,8 @@ type policy struct {
 	// tokens is keyed by hash, so the time that a lookup takes says nothing of any token.
 	tokens       map[tokenHash]*Caller
 	certificates map[string]*Caller
+	accessKeys   map[string]accessKey
+	networks     []network
 }
 
 func (p *policy) tokenHolder(token string) (Caller, error) {
@@ -26,9 +28,7 @@ func (p *policy) tokenHolder(token string) (Caller, error) {
 	if principal == nil {
 		return Caller{}, fmt.Errorf("%w: the token is not in this node's access file; it is mistyped or was revoked", ErrUnauthenticated)
 	}
-	caller := *principal
-	caller.Proof = ByToken
-	return caller, nil
+	return principal.provedBy(ByToken), nil
 }
 
 // certificateHolder returns the principal with the first of the certificate's names that any
@@ -36,9 +36,7 @@ func (p *policy) tokenHolder(token string) (Caller, error) {
 func (p *policy) certificateHolder(certificate *x509.Certificate) Caller {
 	for _, name := range namesIn(certificate) {
 		if principal := p.certificates[certificateKey(name)]; principal != nil {
-			caller := *principal
-			caller.Proof = ByCertificate
-			return caller
+			return principal.provedBy(ByCertificate)
 		}
 	}
 	return Anonymous(nil, p.anonymous)

@@ -98,7 +98,7 @@ func succeed(t *testing.T, line string) string {
 // serve starts a node, and returns it with its gRPC address.
 func serve(t *testing.T, flags ...string) (node *command, address string) {
 	t.Helper()
-	node = start(t, "serve --grpc-addr 127.0.0.1:0 --http-addr=", flags...)
+	node = start(t, "serve --grpc-addr 127.0.0.1:0 --http-addr= --remoting-addr=", flags...)
 	return node, node.stderr.await(t, `grpc"?[=:]"?(127[0-9.:]+)`)[1]
 }
 

@@ -36,7 +36,7 @@ func TestWrongUsageExitsWith2AndSaysWhy(t *testing.T) {
 		"diff" + node:                                                "two or more",
 		"diff 127.0.0.1:1" + node:                                    "not both",
 		"serve --config= --grpc-addr= --http-addr=":                  "--config is empty",
-		"serve --grpc-addr= --http-addr=":                            "both empty",
+		"serve --grpc-addr= --http-addr= --remoting-addr=":           "all empty",
 		"serve --grpc-addr 9886 --http-addr=":                        "must be host:port",
 		"serve --grpc-addr= --http-addr= --max-topics -1":            "--max-topics",
 		"demo --grpc-addr= --http-addr=":                             "--grpc-addr",
@@ -52,7 +52,7 @@ func TestFlagsComeFromVariablesUnlessGiven(t *testing.T) {
 	t.Setenv("ROUTEBOOK_HTTP_ADDR", "")
 	t.Setenv("ROUTEBOOK_MAX_TOPICS", "")
 	t.Setenv("ROUTEBOOK_LOG_FORMAT", "json")
-	node := start(t, "serve").stderr.await(t, `"grpc":"(.+?)","http":""`)[1]
+	node := start(t, "serve --remoting-addr=").stderr.await(t, `"grpc":"(.+?)","http":""`)[1]
 
 	t.Setenv("ROUTEBOOK_NODES", node)
 	t.Setenv("ROUTEBOOK_ID", "0")
@@ -81,7 +81,7 @@ func TestVersionHelpAndCompletion(t *testing.T) {
 
 func TestServeNamesABusyPort(t *testing.T) {
 	busy := listen(t, "127.0.0.1:0").Addr().String()
-	wantContains(t, start(t, "serve --http-addr= --grpc-addr "+busy).wantExit(t, exitFailure).stderr.String(), busy, "choose another")
+	wantContains(t, start(t, "serve --http-addr= --remoting-addr= --grpc-addr "+busy).wantExit(t, exitFailure).stderr.String(), busy, "choose another")
 }
 
 func TestDemoFailsOverAgainAndAgainEvenIfItsPortIsBusy(t *testing.T) {

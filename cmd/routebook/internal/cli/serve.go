@@ -20,6 +20,7 @@ func newServe(version string) *cobra.Command {
 	cfg := server.Config{Version: version}
 	logging := addLogFlags(cmd, "info")
 	addListenFlags(cmd, &cfg)
+	finishRemoting := addRemotingFlags(cmd, &cfg)
 	addAccessFlags(cmd, &cfg)
 	cmd.Flags().StringSliceVar(&cfg.CORSOrigins, "cors-origin", nil, "an `origin` whose web pages may call the REST API; may be repeated")
 	cmd.Flags().StringVar(&cfg.DataDir, "data-dir", "./routebook-data", "the `folder` for drains, values and routes; empty keeps nothing on disk")
@@ -32,6 +33,7 @@ func newServe(version string) *cobra.Command {
 		preset      int
 	}{
 		{&cfg.MaxMessageBytes, "max-message-bytes", "the largest request", server.DefaultMaxMessageBytes},
+		{&cfg.DecodeBytes, "decode-bytes", "the memory for large requests that are being received and decoded", server.DefaultDecodeBytes},
 		{&cfg.MaxTopics, "max-topics", "the most topics that one broker may declare", registry.DefaultMaxTopics},
 		{&cfg.MaxBrokers, "max-brokers", "the most live brokers", registry.DefaultMaxBrokers},
 		{&cfg.MaxWatchers, "max-watchers", "the most open watches", registry.DefaultMaxWatchers},
@@ -45,7 +47,7 @@ func newServe(version string) *cobra.Command {
 	checkFlag(cmd, "warmup", &cfg.Warmup, notNegative)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := checkListenFlags(cfg); err != nil {
+		if err := errors.Join(checkListenFlags(cfg), finishRemoting()); err != nil {
 			return err
 		}
 		if err := cfg.Access.Validate(); err != nil {
@@ -54,7 +56,7 @@ func newServe(version string) *cobra.Command {
 		cfg.Log = logging.logger(cmd.ErrOrStderr())
 		node, err := server.Listen(cmd.Context(), cfg)
 		if errors.Is(err, syscall.EADDRINUSE) {
-			return fmt.Errorf("%w; stop what uses the port, or choose another with --grpc-addr or --http-addr", err)
+			return fmt.Errorf("%w; stop what uses the port, or choose another with --grpc-addr, --http-addr or --remoting-addr", err)
 		}
 		if err != nil {
 			return err
@@ -73,8 +75,8 @@ func addListenFlags(cmd *cobra.Command, cfg *server.Config) {
 }
 
 func checkListenFlags(cfg server.Config) error {
-	if cfg.GRPCAddr == "" && cfg.HTTPAddr == "" {
-		return usagef("--grpc-addr and --http-addr are both empty; give at least one")
+	if cfg.GRPCAddr == "" && cfg.HTTPAddr == "" && cfg.RemotingAddr == "" {
+		return usagef("--grpc-addr, --http-addr and --remoting-addr are all empty; give at least one")
 	}
 	return nil
 }

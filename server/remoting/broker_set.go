@@ -1,0 +1,109 @@
+package remoting
+
+import (
+	"maps"
+	"sync"
+
+	"github.com/routebook/routebook/registry"
+	"github.com/routebook/routebook/server/auth"
+)
+
+type brokerKey struct{ cluster, address string }
+
+// heldBroker is a broker that a connection keeps registered.
+type heldBroker struct {
+	hold *registry.Hold
+	// session releases the hold if the credentials that made it are revoked.
+	session *auth.Session
+	table   tableMemo
+}
+
+// brokerSet is the brokers of one connection. A broker container has many.
+type brokerSet struct {
+	mu    sync.Mutex
+	byKey map[brokerKey]heldBroker
+	// sweepAt is the size at which to forget the holds that have ended.
+	sweepAt int
+}
+
+func (s *brokerSet) get(key brokerKey) heldBroker {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.byKey[key]
+}
+
+// put takes over b's session, and ends that of the broker's earlier entry.
+func (s *brokerSet) put(key brokerKey, b heldBroker) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.byKey == nil {
+		s.byKey = map[brokerKey]heldBroker{}
+	}
+	if old, ok := s.byKey[key]; ok {
+		old.session.Close()
+	}
+	if s.byKey[key] = b; len(s.byKey) <= s.sweepAt {
+		return
+	}
+	maps.DeleteFunc(s.byKey, func(_ brokerKey, b heldBroker) bool {
+		ended := b.hold.Err() != nil
+		if ended {
+			b.session.Close()
+		}
+		return ended
+	})
+	s.sweepAt = 2 * len(s.byKey)
+}
+
+func (s *brokerSet) any() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, b := range s.byKey {
+		if b.hold.Err() == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// occupyAll keeps the brokers from expiring until the returned function is called.
+func (s *brokerSet) occupyAll() func() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var frees []func()
+	for _, b := range s.byKey {
+		frees = append(frees, b.hold.Occupy())
+	}
+	return func() {
+		for _, free := range frees {
+			free()
+		}
+	}
+}
+
+func (s *brokerSet) releaseAll() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, b := range s.byKey {
+		b.session.Close()
+		b.hold.Release()
+	}
+}
+
+// keep ties a hold to the request's connection and credentials.
+func (r *request) keep(key brokerKey, hold *registry.Hold, table tableMemo) error {
+	guard := r.conn.server.Guard
+	session, _, err := guard.Open(r.lastingCredentials(), auth.Broker, func(caller auth.Caller, why error) {
+		guard.Audit().Refused(caller, "REGISTER_BROKER", why.Error())
+		hold.Release()
+	})
+	if err != nil {
+		hold.Release()
+		return err
+	}
+	r.conn.brokers.put(key, heldBroker{hold: hold, session: session, table: table})
+	if _, err = session.AuthorizeCluster(key.cluster); err != nil {
+		hold.Release()
+	}
+	return err
+}

@@ -1,0 +1,207 @@
+package remoting
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+
+	"github.com/routebook/routebook/internal/budget"
+	"github.com/routebook/routebook/internal/wire"
+	"github.com/routebook/routebook/server/auth"
+)
+
+// conn is one peer. One goroutine reads its frames and answers its queries;
+// each change runs beside that, one at a time.
+type conn struct {
+	server      *Server
+	link        *link
+	reader      *bufio.Reader
+	out         outbox
+	credentials auth.Credentials
+	brokers     brokerSet
+	// changing holds a value while a change is being read or applied.
+	changing chan struct{}
+	close    context.CancelCauseFunc
+}
+
+// request is a frame being served.
+type request struct {
+	wire.Frame
+	conn    *conn
+	handler *handler
+	caller  auth.Caller
+	// provenSecret is what the request was signed with, if the node knows its key.
+	provenSecret string
+	lease        budget.Lease
+	// refused answers the request in place of its handler.
+	refused error
+}
+
+func (s *Server) serveConn(ctx context.Context, socket net.Conn) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	context.AfterFunc(ctx, func() { _ = socket.Close() })
+	l := &link{Conn: socket, idleLimit: s.options.IdleTimeout}
+	c := &conn{
+		server: s, link: l, reader: bufio.NewReader(l), out: outbox{to: l},
+		credentials: auth.Credentials{Address: socket.RemoteAddr(), Remoting: true}, changing: make(chan struct{}, 1), close: cancel,
+	}
+	err := c.handshake(ctx)
+	query := request{conn: c, lease: s.Budget.Lease()}
+	for err == nil {
+		err = c.serveFrame(ctx, &query)
+		query.lease.Release()
+	}
+	// A change that arrived whole still counts: a oneway request may be a peer's last word.
+	c.changing <- struct{}{}
+	c.brokers.releaseAll()
+	_ = c.out.flush() // The peer may be gone.
+	cancel(err)
+	c.logEnd(context.Cause(ctx))
+}
+
+func (c *conn) logEnd(err error) {
+	if errors.Is(err, os.ErrDeadlineExceeded) && c.link.inFrame {
+		err = refusal{fmt.Errorf("the peer stalled for %v in the middle of a frame", stallLimit)}
+	}
+	if errors.Is(err, wire.ErrMalformed) || errors.As(err, &refusal{}) {
+		c.server.complain("closed a Remoting connection", c.credentials.Address, err)
+	}
+}
+
+// serveFrame reads the next frame into query, which every query of the connection reuses.
+func (c *conn) serveFrame(ctx context.Context, query *request) error {
+	if !c.frameIsBuffered() {
+		if err := c.out.flush(); err != nil {
+			return err
+		}
+		c.link.endFrame()
+		if _, err := c.reader.Peek(1); err != nil {
+			return err
+		}
+	}
+	c.link.beginFrame()
+	prefix, err := wire.ReadPrefix(c.reader, c.server.MaxFrameBytes)
+	if err == nil {
+		err = c.readHeader(ctx, query, prefix)
+	}
+	if err != nil {
+		return err
+	}
+	if query.Flag&wire.FlagReply != 0 {
+		_, err := c.reader.Discard(prefix.BodyBytes)
+		return err
+	}
+	query.handler = c.server.handlerOf(query.Code)
+	if query.handler.changes {
+		return c.startChange(ctx, query, prefix.BodyBytes)
+	}
+	if err := c.readBody(ctx, query, prefix.BodyBytes); err != nil {
+		return err
+	}
+	return c.answer(ctx, query)
+}
+
+func (c *conn) frameIsBuffered() bool {
+	if c.reader.Buffered() < 4 {
+		return false
+	}
+	length, _ := c.reader.Peek(4)
+	return int64(binary.BigEndian.Uint32(length)) <= int64(c.reader.Buffered()-4)
+}
+
+func (c *conn) readHeader(ctx context.Context, r *request, prefix wire.Prefix) (err error) {
+	var header []byte
+	if prefix.HeaderBytes > c.reader.Size() {
+		header, err = wire.ReadBytes(c.reader, prefix.HeaderBytes, r.reserver(ctx))
+		// What follows may wait for an earlier change, which must not be waiting for these bytes.
+		r.lease.Release()
+	} else if header, err = c.reader.Peek(prefix.HeaderBytes); err == nil {
+		_, err = c.reader.Discard(len(header))
+	}
+	if err != nil {
+		return err
+	}
+	return r.Decode(header, prefix.Binary)
+}
+
+// readBody passes over a body that the request will be refused for anyway.
+func (c *conn) readBody(ctx context.Context, r *request, size int) (err error) {
+	r.Body, r.refused = nil, nil
+	if size == 0 {
+		return nil
+	}
+	if r.refused = r.screen(size); r.refused != nil {
+		_, err = c.reader.Discard(size)
+		return err
+	}
+	r.Body, err = wire.ReadBytes(c.reader, size, r.reserver(ctx))
+	return err
+}
+
+func (r *request) reserver(ctx context.Context) func(int) error {
+	return func(bytes int) error { return r.lease.Grow(ctx, bytes) }
+}
+
+func (c *conn) startChange(ctx context.Context, query *request, bodyBytes int) error {
+	// Heartbeats queue behind this frame, so the wait for it must not count as silence.
+	defer c.brokers.occupyAll()()
+	if err := c.out.flush(); err != nil {
+		return err
+	}
+	c.changing <- struct{}{}
+	change := &request{Frame: query.Frame, conn: c, handler: query.handler, lease: c.server.Budget.Lease()}
+	query.Fields = nil
+	done := func() {
+		change.lease.Release()
+		<-c.changing
+	}
+	if err := c.readBody(ctx, change, bodyBytes); err != nil {
+		done()
+		return err
+	}
+	go func() {
+		defer done()
+		if err := c.answer(ctx, change); err != nil {
+			c.close(err)
+		} else if err := c.out.flush(); err != nil {
+			c.close(err)
+		}
+	}()
+	return nil
+}
+
+// answer returns an error only if the connection must close.
+func (c *conn) answer(ctx context.Context, r *request) error {
+	ctx, call := r.handler.method.Start(ctx)
+	result, err := r.serve(ctx)
+	// A peer that is slow to read must not hold the budget.
+	r.Body = nil
+	r.lease.Release()
+	outcome := outcomeOf(err)
+	call.End(outcome.metric)
+	if outcome.hangUp {
+		return err
+	}
+	if r.Flag&wire.FlagOneway != 0 {
+		return nil
+	}
+	header := wire.Header{
+		Code: outcome.code, Version: wire.Version533, Opaque: r.Opaque, Flag: wire.FlagReply, Binary: r.Binary, Fields: result.fields,
+	}
+	if err != nil {
+		header.Remark = err.Error()
+	}
+	return c.out.add(&header, result.body, result.tail)
+}
+
+func (c *conn) host() netip.Addr {
+	if tcp, ok := c.credentials.Address.(*net.TCPAddr); ok {
+		return tcp.AddrPort().Addr().Unmap()
+	}
+	return netip.Addr{}
+}

@@ -1,0 +1,153 @@
+package remoting
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"google.golang.org/grpc/codes"
+
+	"github.com/routebook/routebook/internal/wire"
+	"github.com/routebook/routebook/registry"
+	"github.com/routebook/routebook/server/auth"
+	"github.com/routebook/routebook/server/telemetry"
+)
+
+// reply is a request's result. Its body is body followed by tail, so that the first may be shared.
+type reply struct {
+	fields     wire.Fields
+	body, tail []byte
+}
+
+type handler struct {
+	name  string
+	role  auth.Role
+	serve func(*request, context.Context) (reply, error)
+	// changes says that it may wait for the registry's writer or the disk.
+	changes bool
+	// needsRoutes says that a node that is warming up would give half an answer.
+	needsRoutes bool
+	method      *telemetry.Method
+}
+
+func newHandlers(t *telemetry.Telemetry) (byCode map[int32]*handler, unknown *handler) {
+	byCode = map[int32]*handler{
+		wire.GetRoute:             {name: "GET_ROUTEINFO_BY_TOPIC", role: auth.Reader, serve: (*request).getRoute, needsRoutes: true},
+		wire.GetClusterInfo:       {name: "GET_BROKER_CLUSTER_INFO", role: auth.Reader, serve: (*request).getClusterInfo, needsRoutes: true},
+		wire.GetBrokerMemberGroup: {name: "GET_BROKER_MEMBER_GROUP", role: auth.Reader, serve: (*request).getMemberGroup, needsRoutes: true},
+		wire.GetAllTopics:         {name: "GET_ALL_TOPIC_LIST_FROM_NAMESERVER", role: auth.Reader, serve: (*request).getAllTopics, needsRoutes: true},
+		wire.GetTopicsByCluster:   {name: "GET_TOPICS_BY_CLUSTER", role: auth.Reader, serve: (*request).getClusterTopics, needsRoutes: true},
+		wire.GetSystemTopics:      {name: "GET_SYSTEM_TOPIC_LIST_FROM_NS", role: auth.Reader, serve: (*request).getSystemTopics, needsRoutes: true},
+		wire.GetUnitTopics:        {name: "GET_UNIT_TOPIC_LIST", role: auth.Reader, serve: topicsFlagged(unitFlag, 0), needsRoutes: true},
+		wire.GetUnitSubTopics:     {name: "GET_HAS_UNIT_SUB_TOPIC_LIST", role: auth.Reader, serve: topicsFlagged(unitSubFlag, 0), needsRoutes: true},
+		wire.GetUnitSubOnlyTopics: {name: "GET_HAS_UNIT_SUB_UNUNIT_TOPIC_LIST", role: auth.Reader, serve: topicsFlagged(unitSubFlag, unitFlag), needsRoutes: true},
+		wire.GetKVConfig:          {name: "GET_KV_CONFIG", role: auth.Reader, serve: (*request).getValue},
+		wire.GetKVList:            {name: "GET_KVLIST_BY_NAMESPACE", role: auth.Reader, serve: (*request).getValues},
+		wire.GetConfig:            {name: "GET_NAMESRV_CONFIG", role: auth.Reader, serve: (*request).getConfig},
+
+		wire.QueryDataVersion: {name: "QUERY_DATA_VERSION", role: auth.Broker, serve: (*request).queryDataVersion},
+		wire.BrokerHeartbeat:  {name: "BROKER_HEARTBEAT", role: auth.Broker, serve: (*request).heartbeat},
+		wire.RegisterBroker:   {name: "REGISTER_BROKER", role: auth.Broker, serve: (*request).register, changes: true},
+		wire.UnregisterBroker: {name: "UNREGISTER_BROKER", role: auth.Broker, serve: (*request).unregister, changes: true},
+		wire.RegisterTopic:    {name: "REGISTER_TOPIC_IN_NAMESRV", role: auth.Broker, serve: (*request).registerTopic, changes: true},
+
+		wire.PutKVConfig:    {name: "PUT_KV_CONFIG", role: auth.Admin, serve: (*request).putValue, changes: true},
+		wire.DeleteKVConfig: {name: "DELETE_KV_CONFIG", role: auth.Admin, serve: (*request).deleteValue, changes: true},
+		wire.WipeWritePerm:  {name: "WIPE_WRITE_PERM_OF_BROKER", role: auth.Admin, serve: (*request).wipeWritePerm, changes: true},
+		wire.AddWritePerm:   {name: "ADD_WRITE_PERM_OF_BROKER", role: auth.Admin, serve: (*request).addWritePerm, changes: true},
+		wire.DeleteTopic:    {name: "DELETE_TOPIC_IN_NAMESRV", role: auth.Admin, serve: (*request).deleteTopic, changes: true},
+		wire.UpdateConfig:   {name: "UPDATE_NAMESRV_CONFIG", role: auth.Admin, serve: (*request).updateConfig, changes: true},
+	}
+	for _, h := range byCode {
+		h.method = t.Method("remoting", h.name)
+	}
+	return byCode, &handler{name: "UNKNOWN", role: auth.Public, serve: (*request).unsupported, method: t.Method("remoting", "UNKNOWN")}
+}
+
+func (s *Server) handlerOf(code int32) *handler {
+	if h := s.handlers[code]; h != nil {
+		return h
+	}
+	return s.unknown
+}
+
+func (r *request) serve(ctx context.Context) (reply, error) {
+	err := r.refused
+	if err == nil {
+		err = r.admit()
+	}
+	switch {
+	case err != nil:
+	case !r.handler.needsRoutes || r.conn.server.warm():
+		return r.audited(r.handler.serve(r, ctx))
+	case r.Code == wire.GetRoute && !r.conn.brokers.any():
+		// No result code makes a stock client try another server.
+		err = errTryAnother
+	default:
+		err = errNotReady
+	}
+	return r.audited(reply{}, err)
+}
+
+func (r *request) unsupported(context.Context) (reply, error) {
+	return reply{}, &failure{outcome{code: wire.NotSupported, metric: codes.Unimplemented}, fmt.Sprintf(" request type %d not supported", r.Code)}
+}
+
+func (r *request) registry() *registry.Registry { return r.conn.server.Registry }
+func (r *request) switches() *Switches          { return r.conn.server.switches.Load() }
+
+// outcome is how an error shows to the peer and in the metrics.
+type outcome struct {
+	code   int32
+	metric codes.Code
+	hangUp bool
+}
+
+// failure is an error of this protocol's own. Its remark is NameServer's, for those whose scripts match on it.
+type failure struct {
+	outcome
+	remark string
+}
+
+func (f *failure) Error() string { return f.remark }
+
+var (
+	errTryAnother = &failure{outcome{metric: codes.Unavailable, hangUp: true}, "the node is warming up"}
+	errNotReady   = &failure{outcome{code: wire.SystemError, metric: codes.Unavailable}, "name server not ready"}
+	errDisabled   = &failure{outcome{code: wire.SystemError, metric: codes.FailedPrecondition}, "disable"}
+	errBadCRC     = &failure{outcome{code: wire.SystemError, metric: codes.InvalidArgument}, "crc32 not match"}
+	errStranger   = &failure{outcome{code: wire.SystemError, metric: codes.FailedPrecondition}, "register broker failed"}
+)
+
+func notFound(code int32, remark string) error {
+	return &failure{outcome{code: code, metric: codes.NotFound}, remark}
+}
+
+var outcomes = []struct {
+	err error
+	outcome
+}{
+	{registry.ErrInvalid, outcome{code: wire.SystemError, metric: codes.InvalidArgument}},
+	{wire.ErrMalformed, outcome{code: wire.SystemError, metric: codes.InvalidArgument}},
+	{registry.ErrLimit, outcome{code: wire.SystemError, metric: codes.ResourceExhausted}},
+	{registry.ErrNotStored, outcome{code: wire.SystemError, metric: codes.Unavailable}},
+	{auth.ErrUnauthenticated, outcome{code: wire.NoPermission, metric: codes.Unauthenticated}},
+	{auth.ErrDenied, outcome{code: wire.NoPermission, metric: codes.PermissionDenied}},
+	{registry.ErrStopped, outcome{metric: codes.Unavailable, hangUp: true}},
+	{context.Canceled, outcome{metric: codes.Canceled, hangUp: true}},
+}
+
+func outcomeOf(err error) outcome {
+	if err == nil {
+		return outcome{}
+	}
+	if f, ok := errors.AsType[*failure](err); ok {
+		return f.outcome
+	}
+	for _, known := range outcomes {
+		if errors.Is(err, known.err) {
+			return known.outcome
+		}
+	}
+	return outcome{code: wire.SystemError, metric: codes.Internal}
+}

@@ -1,0 +1,124 @@
+package remoting
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/routebook/routebook/internal/wire"
+)
+
+const (
+	// A frame that has begun must bring stallBytes, or its end, within each stallLimit.
+	stallLimit = 10 * time.Second
+	stallBytes = 64 << 10
+	// writeLimit is how long a peer has to take each batch of replies.
+	writeLimit = 30 * time.Second
+	// thawGrace is a second chance after a deadline, which may have passed while this process was frozen.
+	thawGrace = time.Second
+)
+
+// link is a socket that sets its own deadlines. One goroutine reads it.
+type link struct {
+	net.Conn
+	idleLimit time.Duration
+
+	inFrame bool
+	// waited and arrived are counted since the frame last made enough progress.
+	waited  time.Duration
+	arrived int
+}
+
+func (l *link) beginFrame() { l.inFrame, l.waited, l.arrived = true, 0, 0 }
+func (l *link) endFrame()   { l.inFrame = false }
+
+func (l *link) Read(into []byte) (int, error) {
+	start, limit := time.Now(), l.idleLimit
+	if l.inFrame {
+		limit = stallLimit - l.waited
+	}
+	n, err := l.readUntil(into, start.Add(limit))
+	if errors.Is(err, os.ErrDeadlineExceeded) && limit > 0 {
+		// A peer that kept sending has bytes waiting, so this returns at once.
+		n, err = l.readUntil(into, time.Now().Add(thawGrace))
+		start = time.Now().Add(-limit / 2)
+	}
+	if l.inFrame {
+		l.waited += time.Since(start)
+		if l.arrived += n; l.arrived >= stallBytes {
+			l.beginFrame()
+		}
+	}
+	return n, err
+}
+
+func (l *link) readUntil(into []byte, deadline time.Time) (int, error) {
+	_ = l.SetReadDeadline(deadline) // It fails only on a closed socket, as Read then does.
+	return l.Conn.Read(into)
+}
+
+func (l *link) Write(data []byte) (int, error) {
+	_ = l.SetWriteDeadline(time.Now().Add(writeLimit))
+	return l.Conn.Write(data)
+}
+
+// batchBytes is how much of a run of replies is gathered for one write.
+const batchBytes = 64 << 10
+
+var batches = sync.Pool{New: func() any { return new([]byte) }}
+
+// outbox gathers replies. It holds a buffer only while some are unsent.
+type outbox struct {
+	mu     sync.Mutex
+	to     io.Writer
+	unsent *[]byte
+}
+
+// add sends a reply, at the latest on the next flush.
+func (o *outbox) add(header *wire.Header, body, tail []byte) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.unsent == nil {
+		o.unsent = batches.Get().(*[]byte)
+	}
+	*o.unsent = wire.AppendHead(*o.unsent, header, len(body)+len(tail))
+	for _, part := range [...][]byte{body, tail} {
+		if len(part) <= batchBytes {
+			*o.unsent = append(*o.unsent, part...)
+			continue
+		}
+		if err := o.writeLocked(); err != nil {
+			return err
+		}
+		if _, err := o.to.Write(part); err != nil {
+			return err
+		}
+	}
+	if len(*o.unsent) >= batchBytes {
+		return o.writeLocked()
+	}
+	return nil
+}
+
+func (o *outbox) flush() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.unsent == nil {
+		return nil
+	}
+	err := o.writeLocked()
+	batches.Put(o.unsent)
+	o.unsent = nil
+	return err
+}
+
+func (o *outbox) writeLocked() (err error) {
+	if len(*o.unsent) > 0 {
+		_, err = o.to.Write(*o.unsent)
+	}
+	*o.unsent = (*o.unsent)[:0]
+	return err
+}

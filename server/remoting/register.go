@@ -1,0 +1,185 @@
+package remoting
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/routebook/routebook/internal/wire"
+	"github.com/routebook/routebook/registry"
+)
+
+const (
+	fieldZoneName = "__ZONE_NAME"
+	fieldZoneMode = "__ZONE_MODE"
+)
+
+// name returns a required field as a string that may be kept.
+func (r *request) name(field string) (string, error) {
+	value := r.Fields.Get(field)
+	return strings.Clone(value), registry.CheckField(field, value)
+}
+
+func (r *request) integer(field string) (int64, error) {
+	value, err := strconv.ParseInt(r.Fields.Get(field), 10, 64)
+	if err != nil {
+		return 0, registry.Invalid(field, "must be an integer, and is %.24q", r.Fields.Get(field))
+	}
+	return value, nil
+}
+
+// broker returns the broker that a request is about, if the caller may act for it.
+func (r *request) broker() (brokerKey, error) {
+	cluster, clusterErr := r.name("clusterName")
+	address, addressErr := r.name("brokerAddr")
+	if err := errors.Join(clusterErr, addressErr); err != nil {
+		return brokerKey{}, err
+	}
+	return brokerKey{cluster, address}, r.caller.AuthorizeCluster(cluster)
+}
+
+func (r *request) register(ctx context.Context) (reply, error) {
+	key, err := r.broker()
+	if err != nil {
+		return reply{}, err
+	}
+	if g := r.registry().State().Group(r.Fields.Get("brokerName")); g != nil {
+		if err := r.caller.AuthorizeGroup(g.Cluster, g.Name); err != nil {
+			return reply{}, err
+		}
+	}
+	held := r.conn.brokers.get(key)
+	if held.hold != nil {
+		defer held.hold.Occupy()()
+	}
+	reg, err := r.registration(ctx, key, &held.table)
+	if err != nil {
+		// The broker's own log is the only other place that would show it.
+		r.conn.server.complain("cannot read a registration", r.caller.Address, err)
+		return reply{}, err
+	}
+	var grant registry.Grant
+	if held.hold != nil {
+		grant, err = held.hold.Renew(ctx, reg)
+	}
+	// A stock broker knows nothing of holds: whatever ended its last one, it is registering now.
+	if held.hold == nil || err != nil && held.hold.Err() != nil {
+		grant, err = r.registry().Register(ctx, registry.HoldRemoting, reg)
+	}
+	if errors.Is(err, registry.ErrStranger) {
+		return reply{}, errStranger
+	} else if err != nil {
+		return reply{}, err
+	}
+	return r.grantReply(grant, reg.Broker.ID), r.keep(key, grant.Hold, held.table)
+}
+
+func (r *request) registration(ctx context.Context, key brokerKey, memo *tableMemo) (registry.Registration, error) {
+	name, nameErr := r.name("brokerName")
+	id, idErr := r.integer("brokerId")
+	if err := errors.Join(nameErr, idErr); err != nil {
+		return registry.Registration{}, err
+	}
+	if crc, _ := r.integer("bodyCrc32"); crc != 0 && crc != int64(wire.BodyCRC(r.Body)) {
+		return registry.Registration{}, errBadCRC
+	}
+	s := r.conn.server
+	decoder := bodyDecoder{registry: s.Registry, maxTopics: s.MaxTopics, maxBytes: s.MaxFrameBytes, reserve: r.reserver(ctx), memo: memo}
+	reg, err := decoder.decode(r.Body, r.Version)
+	if len(decoder.skipped) > 0 {
+		s.complain("left topics out of a registration", r.caller.Address, errors.Join(decoder.skipped...))
+	}
+
+	_, is5x := r.Fields.Lookup("enableActingMaster")
+	reg.Broker = registry.Broker{
+		Cluster: key.cluster, Name: name, ID: id, Address: key.address, FilterServers: reg.Broker.FilterServers,
+		HAAddress: strings.Clone(r.Fields.Get("haServerAddr")), Zone: strings.Clone(r.Fields.Get(fieldZoneName)),
+		CanActAsMaster: r.Fields.Bool("enableActingMaster"), SuppliesTopics: is5x, Version: releaseName(r.Version),
+	}
+	reg.Peer = r.caller.Address.String()
+	if millis, err := r.integer("heartbeatTimeoutMillis"); err == nil {
+		reg.Timeout = time.Duration(min(max(millis, registry.MinTimeout.Milliseconds()), registry.MaxTimeout.Milliseconds())) * time.Millisecond
+	}
+	return reg, err
+}
+
+// releaseName relies on RocketMQ giving each release from 4.0.0 on two ordinals, and each digit ten values.
+func releaseName(version int32) string {
+	const release400 = wire.Version500 - 200
+	if version < release400 {
+		return ""
+	}
+	digits := 400 + (version-release400+1)/2
+	return fmt.Sprintf("RocketMQ %d.%d.%d", digits/100, digits/10%10, digits%10)
+}
+
+func (r *request) grantReply(grant registry.Grant, id int64) (result reply) {
+	if g := grant.Standing.Group; g != nil && g.Master() != nil && id != registry.MasterID {
+		result.fields = wire.Fields{{Key: "haServerAddr", Value: g.Master().HAAddress}, {Key: "masterAddr", Value: g.Master().Address}}
+	}
+	if !r.switches().HideOrderConf {
+		result.body = encodeValues(r.registry().State(), registry.OrderNamespace)
+	}
+	return result
+}
+
+func (r *request) unregister(context.Context) (reply, error) {
+	key, err := r.broker()
+	if err == nil {
+		_, err = r.registry().Unregister(key.cluster, key.address, "")
+	}
+	return reply{}, err
+}
+
+// renew returns nil if the node does not know the broker.
+func (r *request) renew() (*registry.LiveBroker, error) {
+	key, err := r.broker()
+	if err != nil {
+		return nil, err
+	}
+	b, adopted, err := r.registry().Adopt(key.cluster, key.address, r.caller.Address.String())
+	if adopted {
+		err = r.keep(key, b.Hold, tableMemo{})
+	}
+	return b, err
+}
+
+func (r *request) heartbeat(context.Context) (reply, error) {
+	_, err := r.renew()
+	return reply{}, err
+}
+
+func (r *request) queryDataVersion(context.Context) (reply, error) {
+	scanner := wire.Scan(string(r.Body))
+	version := scanDataVersion(&scanner)
+	id, err := r.integer("brokerId")
+	if err = errors.Join(err, scanner.End()); err != nil {
+		return reply{}, err
+	}
+	b, err := r.renew()
+	if err != nil {
+		return reply{}, err
+	}
+	changed := b == nil || !b.HasTable(r.Fields.Get("brokerName"), id, version)
+	result := reply{fields: wire.Fields{{Key: "changed", Value: strconv.FormatBool(changed)}}}
+	if b != nil {
+		v := b.DataVersion
+		result.body = fmt.Appendf(nil, `{"counter":%d,"stateVersion":%d,"timestamp":%d}`, v.Counter, v.StateVersion, v.TimestampMS)
+	}
+	return result, nil
+}
+
+func (r *request) registerTopic(ctx context.Context) (reply, error) {
+	topic, err := r.name("topic")
+	if err != nil || len(r.Body) == 0 {
+		return reply{}, err
+	}
+	byGroup, err := decodeQueueDatas(r.Body)
+	if err != nil {
+		return reply{}, err
+	}
+	return reply{}, r.registry().PutTopic(ctx, topic, byGroup, r.caller.AuthorizeGroup)
+}

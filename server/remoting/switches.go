@@ -1,0 +1,102 @@
+package remoting
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/magiconair/properties"
+
+	"github.com/routebook/routebook/registry"
+	"github.com/routebook/routebook/server/auth"
+)
+
+// Switches are the settings that updateNamesrvConfig may change while the node runs.
+type Switches struct {
+	// ActingMaster shows a slave that stands in for its master as id 0.
+	ActingMaster bool
+	// NotifyMinID dials a group's brokers to tell them when its lowest id changes.
+	NotifyMinID bool
+	// HideOrderConf leaves the ordered topics out of the reply to a registration.
+	HideOrderConf bool
+	// HideAllTopics refuses to list all topics, and HideTopicLists to list those of a cluster or a unit.
+	HideAllTopics  bool
+	HideTopicLists bool
+}
+
+// settings is the switches together with the one that the registry owns.
+type settings struct {
+	Switches
+	orderedTopics bool
+}
+
+// setting is one of them, under NameServer's key.
+type setting struct {
+	value    *bool
+	inverted bool
+}
+
+func (s *settings) byKey() map[string]setting {
+	return map[string]setting{
+		"orderMessageEnable":             {value: &s.orderedTopics},
+		"supportActingMaster":            {value: &s.ActingMaster},
+		"notifyMinBrokerIdChanged":       {value: &s.NotifyMinID},
+		"returnOrderTopicConfigToBroker": {value: &s.HideOrderConf, inverted: true},
+		"enableAllTopicList":             {value: &s.HideAllTopics, inverted: true},
+		"enableTopicList":                {value: &s.HideTopicLists, inverted: true},
+	}
+}
+
+func (r *request) settings() *settings {
+	return &settings{Switches: *r.switches(), orderedTopics: r.registry().State().OrderedTopics()}
+}
+
+func (r *request) getConfig(context.Context) (reply, error) {
+	s := r.conn.server
+	host, port, _ := net.SplitHostPort(s.listenAddr.String())
+	lines := []string{
+		"bindAddress=" + host, "listenPort=" + port,
+		fmt.Sprintf("serverChannelMaxIdleTimeSeconds=%.0f", s.options.IdleTimeout.Seconds()),
+	}
+	for key, setting := range r.settings().byKey() {
+		lines = append(lines, key+"="+strconv.FormatBool(*setting.value != setting.inverted))
+	}
+	slices.Sort(lines)
+	return reply{body: []byte(strings.Join(lines, "\n") + "\n")}, nil
+}
+
+// updateConfig applies all its keys or none.
+func (r *request) updateConfig(context.Context) (reply, error) {
+	update, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes(r.Body)
+	if err != nil {
+		return reply{}, registry.Invalid("body", "is not a properties file: %.200s", err)
+	}
+	s := r.conn.server
+	s.switchesMu.Lock()
+	defer s.switchesMu.Unlock()
+	next := r.settings()
+	byKey := next.byKey()
+	for _, key := range update.Keys() {
+		setting, known := byKey[key]
+		if !known {
+			return reply{}, fmt.Errorf("%w: %.64q cannot be changed over the network; these can: %s",
+				auth.ErrDenied, key, strings.Join(slices.Sorted(maps.Keys(byKey)), ", "))
+		}
+		text, _ := update.Get(key)
+		value, err := strconv.ParseBool(strings.ToLower(strings.TrimSpace(text)))
+		if err != nil {
+			return reply{}, registry.Invalid(key, "is %.24q; it must be true or false", text)
+		}
+		*setting.value = value != setting.inverted
+	}
+	if err := s.Registry.SetOrderedTopics(next.orderedTopics); err != nil {
+		return reply{}, err
+	}
+	s.switches.Store(&next.Switches)
+	s.Log.Info("routing switches changed, until the node restarts", "keys", update.Keys(), "now", fmt.Sprintf("%+v", *next))
+	return reply{}, nil
+}
