@@ -30,10 +30,11 @@ type link struct {
 	// waited and arrived are counted since the frame last made enough progress.
 	waited  time.Duration
 	arrived int
+	graced  bool
 }
 
-func (l *link) beginFrame() { l.inFrame, l.waited, l.arrived = true, 0, 0 }
-func (l *link) endFrame()   { l.inFrame = false }
+func (l *link) beginFrame() { l.inFrame, l.waited, l.arrived, l.graced = true, 0, 0, false }
+func (l *link) endFrame()   { l.inFrame, l.graced = false, false }
 
 func (l *link) Read(into []byte) (int, error) {
 	start, limit := time.Now(), l.idleLimit
@@ -41,10 +42,10 @@ func (l *link) Read(into []byte) (int, error) {
 		limit = stallLimit - l.waited
 	}
 	n, err := l.readUntil(into, start.Add(limit))
-	if errors.Is(err, os.ErrDeadlineExceeded) && limit > 0 {
+	if errors.Is(err, os.ErrDeadlineExceeded) && !l.graced {
 		// A peer that kept sending has bytes waiting, so this returns at once.
-		n, err = l.readUntil(into, time.Now().Add(thawGrace))
-		start = time.Now().Add(-limit / 2)
+		start, l.waited, l.graced = time.Now(), stallLimit-thawGrace, l.inFrame
+		n, err = l.readUntil(into, start.Add(thawGrace))
 	}
 	if l.inFrame {
 		l.waited += time.Since(start)
