@@ -130,7 +130,7 @@ func (c *change) moveTopics(g *Group, from, to *Table, why *Departure) {
 		c.clusterTopics.Set(g.Cluster, c.ClusterTopicCount(g.Cluster)+joined)
 	}
 	if from.Len() > 0 && len(g.Members) > 0 {
-		c.reportTopics(g, tally)
+		c.reportTopics(g, tally, why)
 	}
 }
 

@@ -117,12 +117,12 @@ func (s *State) unknownCluster(name string) error {
 	for cluster := range withPrefix(&s.clusterTopics, "", "") {
 		known.add(cluster)
 	}
-	var hints []string
+	clauses := []string{"no live broker is in it"}
 	if departed := s.departedGroups(name); len(departed) > 0 {
-		hints = append(hints, fmt.Sprintf("It had %s %s.", departed[0].Broker, departed[0].clause()))
+		clauses = append(clauses, fmt.Sprintf("it had %s %s", departed[0].Broker, departed[0].clause()))
 	}
 	if known.total > 0 {
-		hints = append(hints, fmt.Sprintf("This node has %s.", known))
+		clauses = append(clauses, fmt.Sprintf("this node has %s", known))
 	}
-	return fmt.Errorf("%w: %s", ErrUnknownCluster, strings.Join(append([]string{fmt.Sprintf("no live broker is in %q.", name)}, hints...), " "))
+	return fmt.Errorf("%w %q: %s", ErrUnknownCluster, name, strings.Join(clauses, "; "))
 }

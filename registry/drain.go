@@ -79,7 +79,7 @@ func (r *Registry) Drain(ctx context.Context, req DrainRequest) (DrainEffect, er
 		func(store Store) error { return store.SaveDrain(ctx, *drain) },
 		func(c *change) {
 			c.setDrain(req.Name, drain)
-			c.reportDrain(EventDrained, req.Name, drain.clause())
+			c.reportDrain(EventDrained, req.Name, drain.clause(""))
 		})
 }
 
@@ -180,13 +180,14 @@ func restarted(was, is *LiveBroker) bool {
 	return was.claimGiven && is.claimGiven && !was.ClaimedAt.Equal(is.ClaimedAt)
 }
 
-// clause returns text such as "drained until its master restarts by ops: disk swap".
-func (d *Drain) clause() string {
-	text := "drained"
+// clause returns text such as `drained by ops ("disk swap"), until its master restarts`.
+// when goes before the drain's end, and may be empty.
+func (d *Drain) clause(when string) string {
+	text := "drained" + byAndWhy(d.By, d.Reason) + when
 	if d.UntilRestart {
-		text += " until its master restarts"
+		text += ", until its master restarts"
 	}
-	return text + byAndWhy(d.By, d.Reason)
+	return text
 }
 
 func byAndWhy(by, reason string) (text string) {

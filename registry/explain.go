@@ -76,12 +76,12 @@ func (s *State) whyUnwritable(g *Group, declared Queues) (findings []Finding) {
 	switch last := g.lastMaster; {
 	case g.Master() != nil:
 	case last != nil:
-		add(DiagnosisNoMaster, "has no master, so it is read-only. Its master was %s %s.", last.Broker.Address, last.clause())
+		add(DiagnosisNoMaster, "has no master, so it is read-only. Its master was %s %s. Start it again, or promote a slave.", last.Broker.Address, last.clause())
 	default:
 		add(DiagnosisNoMaster, "has no master, so it is read-only. Start the broker with id 0.")
 	}
 	if drain := s.Drain(g.Name); drain != nil {
-		add(DiagnosisDrained, "was %s at %s. Undrain it to restore writes.", drain.clause(), drain.Time.UTC().Format(timeLayout))
+		add(DiagnosisDrained, "was %s. Undrain it to restore writes.", drain.clause(" on "+drain.Time.UTC().Format(timeLayout)))
 	}
 	if !declared.Writable() {
 		add(DiagnosisReadOnly, "declares it read-only, with perm %d and %s. Change the topic on the broker.",

@@ -41,17 +41,17 @@ func TestExplainTellsTheCausesApart(t *testing.T) {
 		same(t, "names near "+typo, wantFinding(t, r, typo, registry.DiagnosisUnknown, want).NearNames, []string{want})
 	}
 	same(t, "names near nothing", len(wantFinding(t, r, "payments", registry.DiagnosisUnknown).NearNames), 0)
-	wantFinding(t, r, "logs", registry.DiagnosisBrokerLeft, "east/b2/0 at d:1", "UTC", "connection closed")
-	wantFinding(t, r, "old", registry.DiagnosisTopicRemoved, "operator deleted")
+	wantFinding(t, r, "logs", registry.DiagnosisBrokerLeft, "east/b2/0 at d:1", "UTC", "connection closed. Check that the broker runs")
+	wantFinding(t, r, "old", registry.DiagnosisTopicRemoved, "operator deleted", "To bring it back")
 	wantFinding(t, r, "audit", registry.DiagnosisStandby, "west/b1/0", "belongs to cluster east")
 	wantFinding(t, r, "draft", registry.DiagnosisSlaveOnly, "east/b1/1")
 	wantFinding(t, r, "archive", registry.DiagnosisReadOnly, "perm 4")
 
-	_, err = r.Drain(t.Context(), registry.DrainRequest{Name: "b1", By: "ops", Reason: "disk swap"})
+	_, err = r.Drain(t.Context(), registry.DrainRequest{Name: "b1", By: "ops", Reason: "disk swap", UntilRestart: true})
 	must(t, err)
-	wantFinding(t, r, "orders", registry.DiagnosisDrained, "ops", "disk swap")
+	wantFinding(t, r, "orders", registry.DiagnosisDrained, `was drained by ops ("disk swap") on 2`, "UTC, until its master restarts. Undrain")
 	master.Release()
-	e := wantFinding(t, r, "orders", registry.DiagnosisNoMaster, "a:1", "connection closed")
+	e := wantFinding(t, r, "orders", registry.DiagnosisNoMaster, "a:1", "connection closed. Start it again")
 	same(t, "routed, writable, findings", []any{e.Routed, e.Writable, len(e.Findings)}, []any{true, false, 2})
 }
 
@@ -100,6 +100,8 @@ func TestCutover(t *testing.T) {
 	same(t, "counts", cutover.Counts, []registry.CutoverCount{{Kind: registry.KindSystem, Lost: 2}})
 	same(t, "departed", cutover.Departed[0].Broker.Name, "b0")
 
+	_, err = r.State().CheckCutover("odl", "", registry.PageRequest{})
+	same(t, "a typo", err.Error(), `unknown cluster "odl": no live broker is in it; this node has new, old, other`)
 	for _, pair := range [][2]string{{"odl", ""}, {"old", "nwe"}} {
 		if _, err := r.State().CheckCutover(pair[0], pair[1], registry.PageRequest{}); !errors.Is(err, registry.ErrUnknownCluster) {
 			t.Errorf("%v: got %v", pair, err)

@@ -59,12 +59,23 @@ func (s *State) WhyMissing(topic string) Finding {
 	return unknownFinding(s.neighboursOf(topic))
 }
 
+// nextSteps says how to get back a topic that was lost to each cause.
+var nextSteps = [causeCount]string{
+	CauseClosed:       "Check that the broker runs and can reach this node.",
+	CauseExpired:      "Check the broker's host and its network.",
+	CauseUnregistered: "Start the broker again, or create the topic on another.",
+	CauseMoved:        "Check the broker's name and id, or create the topic on a master.",
+	CauseDisplaced:    "Create the topic on the broker that took over, or stop that one.",
+	CauseWithdrawn:    "Create the topic on a broker again.",
+	CauseDeleted:      "To bring it back, create it on a broker again, or restart one that has it.",
+}
+
 func (d *Departure) finding() Finding {
 	diagnosis := DiagnosisBrokerLeft
 	if d.Cause == CauseWithdrawn || d.Cause == CauseDeleted {
 		diagnosis = DiagnosisTopicRemoved
 	}
-	return Finding{diagnosis, fmt.Sprintf("It was served by %s %s.", d.Broker, d.clause())}
+	return Finding{diagnosis, fmt.Sprintf("It was served by %s %s. %s", d.Broker, d.clause(), nextSteps[d.Cause])}
 }
 
 func (s *State) standbyFinding(b *LiveBroker) Finding {

@@ -65,7 +65,12 @@ func (t *topicTally) count(topic string, moved int) {
 	[]*nameSample{&t.removed, &t.changed, &t.added}[moved+1].add(topic)
 }
 
-func (c *change) reportTopics(g *Group, tally topicTally) {
+func (c *change) reportTopics(g *Group, tally topicTally, why *Departure) {
+	about := &Broker{Cluster: g.Cluster, Name: g.Name}
+	if why != nil && why.Cause == CauseDeleted {
+		c.report(EventTopicsChanged, about, "an operator deleted %s from %s/%s", tally.removed, g.Cluster, g.Name)
+		return
+	}
 	var parts []string
 	for _, part := range []struct {
 		verb  string
@@ -76,7 +81,7 @@ func (c *change) reportTopics(g *Group, tally topicTally) {
 		}
 	}
 	if len(parts) > 0 {
-		c.report(EventTopicsChanged, &Broker{Cluster: g.Cluster, Name: g.Name}, "%s/%s %s", g.Cluster, g.Name, strings.Join(parts, "; "))
+		c.report(EventTopicsChanged, about, "%s/%s %s", g.Cluster, g.Name, strings.Join(parts, "; "))
 	}
 }
 

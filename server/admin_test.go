@@ -38,8 +38,8 @@ func TestAdminOverREST(t *testing.T) {
 		{"GET /v1/topics/logs/route", "", 404, `an operator deleted the topic`},
 		{"GET /v1/topics/logs/explain", "", 200, `"host":"127.0.0.1"`},
 		{"GET /v1/clusters/east/cutover", "", 200, `"safe":false`},
-		{"GET /v1/clusters/eats/cutover", "", 404, `This node has east.`},
-		{"GET /v1/events?tail=1", "", 200, `east/b:1 removed logs`},
+		{"GET /v1/clusters/eats/cutover", "", 404, `this node has east`},
+		{"GET /v1/events?tail=1", "", 200, `an operator deleted logs from east/b:1`},
 		{"GET /v1/status", "", 200, `"topics":1`},
 	} {
 		method, path, _ := strings.Cut(step.request, " ")
