@@ -162,7 +162,7 @@ func (c *change) setDrain(name string, drain *Drain) {
 // settleDrain marks a draft as drained, unless its new master ends the drain.
 func (c *change) settleDrain(old, g *Group) {
 	drain := c.Drain(g.Name)
-	if g.Drained = drain != nil; g.Drained && drain.UntilRestart && restarted(old.Master(), g.Master()) {
+	if g.Drained = drain != nil; g.Drained && drain.UntilRestart && restarted(old.Master(), g.Master()) && !c.ranAllAlong(old, g.Master(), drain) {
 		g.Drained = false
 		c.drains.Delete(g.Name)
 		c.lapsed = append(c.lapsed, g.Name)
@@ -178,6 +178,13 @@ func restarted(was, is *LiveBroker) bool {
 		return true
 	}
 	return was.claimGiven && is.claimGiven && !was.ClaimedAt.Equal(is.ClaimedAt)
+}
+
+// ranAllAlong reports whether a master is new only to this node, which may have started without
+// its routes: the node saw no master of the group leave, and this one is older than the drain.
+func (c *change) ranAllAlong(old *Group, master *LiveBroker, drain *Drain) bool {
+	sawOne := old.Master() != nil || old.lastMaster != nil || c.lostGroups.get(joinKey(master.Cluster, master.Name)) != nil
+	return !sawOne && master.claimGiven && master.ClaimedAt.Before(drain.Time)
 }
 
 // clause returns text such as `drained by ops ("disk swap"), until its master restarts`.

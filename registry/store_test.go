@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/routebook/routebook/registry"
 )
@@ -73,6 +74,22 @@ func TestDrainUntilRestartOutlastsTheNodesOwnRestart(t *testing.T) {
 	r := restarted(t, old)
 	hold(t, r, broker("east/b1/0@a", "orders"))
 	wantRoute(t, r, "orders", "b1[0=a:1]4/4/4")
+}
+
+func TestG9DrainUntilRestartOutlastsAStartWithNoRoutes(t *testing.T) {
+	drainedAt := time.Now().Add(-time.Hour)
+	for age, want := range map[time.Duration]string{-time.Minute: "b1[0=a:1]4/4/4", time.Minute: "b1[0=a:1]4/4/6"} {
+		r := start(t)
+		must(t, r.Restore(registry.Snapshot{Drains: []registry.Drain{{Name: "b1", UntilRestart: true, Time: drainedAt}}}))
+		master := broker("east/b1/0@a", "orders")
+		master.ClaimedAt = drainedAt.Add(age)
+		first := hold(t, r, master)
+		wantRoute(t, r, "orders", want)
+
+		first.Release()
+		hold(t, r, master)
+		wantRoute(t, r, "orders", "b1[0=a:1]4/4/6")
+	}
 }
 
 func TestOrderConfReachesWatchersOnlyWhileOrderedTopicsAreOn(t *testing.T) {
