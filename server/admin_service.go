@@ -18,6 +18,9 @@ type adminService struct {
 }
 
 func (s *adminService) DrainGroup(ctx context.Context, req *pb.DrainGroupRequest) (*pb.DrainGroupResponse, error) {
+	if err := s.checkPreview(req.GetValidateOnly()); err != nil {
+		return nil, err
+	}
 	effect, err := s.node.registry.Drain(ctx, registry.DrainRequest{
 		Name: req.GetBrokerName(), Reason: req.GetReason(), By: callerOf(ctx),
 		UntilRestart: req.GetUntilRestart(), ValidateOnly: req.GetValidateOnly(),
@@ -29,6 +32,9 @@ func (s *adminService) DrainGroup(ctx context.Context, req *pb.DrainGroupRequest
 }
 
 func (s *adminService) UndrainGroup(ctx context.Context, req *pb.UndrainGroupRequest) (*pb.UndrainGroupResponse, error) {
+	if err := s.checkPreview(req.GetValidateOnly()); err != nil {
+		return nil, err
+	}
 	effect, err := s.node.registry.Undrain(ctx, registry.DrainRequest{
 		Name: req.GetBrokerName(), Reason: req.GetReason(), By: callerOf(ctx), ValidateOnly: req.GetValidateOnly(),
 	})
@@ -36,6 +42,14 @@ func (s *adminService) UndrainGroup(ctx context.Context, req *pb.UndrainGroupReq
 		return nil, err
 	}
 	return &pb.UndrainGroupResponse{Effect: effectMessage(effect), Changed: effect.Changed}, nil
+}
+
+// checkPreview refuses to predict an effect from routes that may be incomplete.
+func (s *adminService) checkPreview(validateOnly bool) (err error) {
+	if validateOnly {
+		_, err = s.node.routes()
+	}
+	return err
 }
 
 func (s *adminService) ListDrains(_ context.Context, req *pb.ListDrainsRequest) (*pb.ListDrainsResponse, error) {

@@ -110,7 +110,7 @@ func (n *Node) Run(ctx context.Context) error {
 		group.Go(func() error { return n.remoting.Serve(n.remotingListener) })
 	}
 	group.Go(func() error { n.guard.Run(ctx); return nil })
-	group.Go(func() error { n.saveRoutes(); return nil })
+	group.Go(n.saveRoutes)
 	group.Go(func() error { n.logEvents(); return nil })
 	n.log.Info("serving", "grpc", n.GRPCAddr(), "http", n.HTTPAddr(), "remoting", n.RemotingAddr(), "version", n.cfg.Version)
 

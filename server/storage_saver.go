@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -30,9 +31,9 @@ type routeSaver struct {
 }
 
 // saveRoutes returns after a last save of the registry's frozen state.
-func (n *Node) saveRoutes() {
+func (n *Node) saveRoutes() error {
 	if n.storage.store == nil {
-		return
+		return nil
 	}
 	saver := routeSaver{node: n, logs: rate.NewLimiter(rate.Every(storageLogPeriod), 1)}
 	slack := min(maxSaveSlack, n.cfg.MaxRestoreAge/10)
@@ -42,9 +43,9 @@ func (n *Node) saveRoutes() {
 			saver.report(saver.save(slack))
 		case <-n.registry.Stopped():
 			if err := saver.save(0); err != nil {
-				n.log.Error("the last save failed, so the next start may find older routes", "error", err)
+				return fmt.Errorf("--data-dir: the last save failed, so the next start may find older routes: %w", err)
 			}
-			return
+			return nil
 		}
 	}
 }

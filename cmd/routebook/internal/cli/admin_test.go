@@ -46,6 +46,41 @@ func TestDrainChangesNoNodeUnlessAllAllowIt(t *testing.T) {
 	wantContains(t, succeed(t, "undrain b1"+both), second+" was not drained")
 }
 
+func TestG8AWarmingNodeChecksNoDrainButTakesAForcedOne(t *testing.T) {
+	_, node := serve(t, "--warmup", "1h")
+	_, stderr := refused(t, "drain b1 --dry-run --force -n "+node)
+	wantContains(t, stderr, "warming up")
+	_, stderr = refused(t, "drain b1 -n "+node)
+	wantContains(t, stderr, "warming up", "--force")
+	if got := succeed(t, "drains -n "+node); strings.Count(got, "\n") != 1 {
+		t.Fatalf("an unchecked drain was made:\n%s", got)
+	}
+	wantContains(t, succeed(t, "drain b1 --force -n "+node), node+" drained")
+	wantContains(t, succeed(t, "undrain b1 -n "+node), node+" undrained")
+}
+
+func TestTopicDeleteNamesAMisspeltCluster(t *testing.T) {
+	_, first := serve(t)
+	_, second := serve(t)
+	both := " -n " + first + "," + second
+	announce(t, first, westMaster+" --topic orders")
+	_, stderr := refused(t, "topic delete orders --cluster wset"+both)
+	wantContains(t, stderr, `no node has a cluster named "wset"`)
+	wantContains(t, succeed(t, "topic delete orders --cluster west"+both), first+" deleted from b2")
+	wantContains(t, succeed(t, "topic delete orders --cluster west"+both), first+" no group in cluster west had the topic")
+}
+
+func TestAStopWhoseLastSaveFailsExitsWithAFailure(t *testing.T) {
+	dir := t.TempDir()
+	// The routes file is built under this name, which a folder that is not empty blocks.
+	if err := os.MkdirAll(filepath.Join(dir, "routes.db.new", "x"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	node, _ := serve(t, "--data-dir", dir)
+	node.cancel()
+	wantContains(t, node.wantExit(t, exitFailure).stderr.String(), "the last save failed")
+}
+
 func TestAWriteReachesTheLiveNodesAndFailsForTheRest(t *testing.T) {
 	_, node := serve(t)
 	down := closedAddress(t)

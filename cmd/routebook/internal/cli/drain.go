@@ -8,6 +8,9 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/routebook/routebook/client"
@@ -22,7 +25,7 @@ func newDrain() *cobra.Command {
 		Use:   "drain NAME",
 		Short: "Stop writes to a group, on every node",
 		Long: "Stop writes to the group with this broker name, on every node. Reads go on.\n\n" +
-			"It first asks every node what would happen. Without --force it changes nothing if no node\n" +
+			"Without --force it first asks every node what would happen, and changes nothing if no node\n" +
 			"has the group, or if a user topic would be left with no writable queue.",
 		Example: "  routebook drain broker-a --reason 'disk swap'",
 		Args:    takes("NAME"),
@@ -31,7 +34,7 @@ func newDrain() *cobra.Command {
 	cmd.Flags().StringVar(&request.Reason, "reason", "", "why, for whoever finds the drain")
 	cmd.Flags().BoolVar(&request.UntilRestart, "until-restart", false, "end the drain when the master has left and a master registers again")
 	dryRun := cmd.Flags().Bool("dry-run", false, "say what would happen, and change nothing")
-	force := cmd.Flags().Bool("force", false, "drain even an unknown name, or a topic's last writable group")
+	force := cmd.Flags().Bool("force", false, "drain even an unknown name, a topic's last writable group, or on a node that is warming up")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		conns, closeAll, err := query.dialAll(cmd.Context())
@@ -40,11 +43,10 @@ func newDrain() *cobra.Command {
 		}
 		defer closeAll()
 		request.BrokerName = args[0]
-		preview := proto.CloneOf(request)
-		preview.ValidateOnly = true
-		previews := askEach(conns, func(conn client.NodeConn) (*routebookv1.DrainGroupResponse, error) {
-			return admin(conn).DrainGroup(cmd.Context(), preview)
-		})
+		var previews []drainAnswer
+		if *dryRun || !*force {
+			previews = previewDrain(cmd.Context(), conns, request)
+		}
 		unchecked := errors.Join(failures(previews)...)
 		if objection := objectToDrain(args[0], previews); objection != nil && !*force {
 			if query.format.json() {
@@ -57,14 +59,32 @@ func newDrain() *cobra.Command {
 		}
 		answers := askEach(conns, func(conn client.NodeConn) (*routebookv1.DrainGroupResponse, error) {
 			// One node that is down must not keep the rest from draining, but it has not been checked.
-			if err := previews[slices.IndexFunc(previews, func(p drainAnswer) bool { return p.node == conn.Node })].err; err != nil {
-				return nil, err
+			if i := slices.IndexFunc(previews, func(p drainAnswer) bool { return p.node == conn.Node }); i >= 0 && previews[i].err != nil {
+				return nil, suggestForce(previews[i].err)
 			}
 			return admin(conn).DrainGroup(cmd.Context(), request)
 		})
 		return errors.Join(printAnswers(cmd, query, answers, describeDrain("drained")), writeFailure(answers))
 	}
 	return cmd
+}
+
+func previewDrain(ctx context.Context, conns []client.NodeConn, request *routebookv1.DrainGroupRequest) []drainAnswer {
+	preview := proto.CloneOf(request)
+	preview.ValidateOnly = true
+	return askEach(conns, func(conn client.NodeConn) (*routebookv1.DrainGroupResponse, error) {
+		return admin(conn).DrainGroup(ctx, preview)
+	})
+}
+
+// suggestForce rewords the refusal of a warming node, which takes a drain but cannot check it.
+func suggestForce(err error) error {
+	for _, detail := range status.Convert(err).Details() {
+		if info, ok := detail.(*errdetails.ErrorInfo); ok && info.GetReason() == "WARMING_UP" {
+			return status.Error(codes.Unavailable, "not drained: the node is warming up, so it cannot check the drain; repeat this when it is ready, or add --force")
+		}
+	}
+	return err
 }
 
 // objectToDrain says why the drain needs --force, or returns nil. Repeating a drain never does.

@@ -95,6 +95,13 @@ func TestDemoFailsOverAgainAndAgainEvenIfItsPortIsBusy(t *testing.T) {
 	demo.interrupt(t)
 }
 
+func TestDemoRefusesOtherMachinesWithoutNamingFlagsThatItLacks(t *testing.T) {
+	_, stderr := refused(t, "demo --grpc-addr :0 --http-addr 127.0.0.1:0")
+	if wantContains(t, stderr, "loopback only"); strings.Contains(stderr, "--insecure") {
+		t.Errorf("got %q", stderr)
+	}
+}
+
 func TestDemoStopsAfterItsDuration(t *testing.T) {
 	wantContains(t, succeed(t, "demo --duration 300ms --grpc-addr 127.0.0.1:0 --http-addr 127.0.0.1:0"), "curl http://127.0.0.1:")
 }

@@ -2,6 +2,9 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -22,9 +25,18 @@ func newTopicDelete() *cobra.Command {
 		if err := refuseEmpty(cmd, "cluster"); err != nil {
 			return err
 		}
-		return write(cmd, query, func(ctx context.Context, conn client.NodeConn) (*routebookv1.DeleteTopicResponse, error) {
-			return admin(conn).DeleteTopic(ctx, &routebookv1.DeleteTopicRequest{Topic: args[0], Cluster: *cluster})
-		}, func(reply *routebookv1.DeleteTopicResponse) string {
+		conns, closeAll, err := query.dialAll(cmd.Context())
+		if err != nil {
+			return err
+		}
+		defer closeAll()
+		if *cluster != "" && noNodeHasCluster(cmd.Context(), conns, *cluster) {
+			return fmt.Errorf("not deleted: no node has a cluster named %q. See 'routebook cluster list'", *cluster)
+		}
+		answers := askEach(conns, func(conn client.NodeConn) (*routebookv1.DeleteTopicResponse, error) {
+			return admin(conn).DeleteTopic(cmd.Context(), &routebookv1.DeleteTopicRequest{Topic: args[0], Cluster: *cluster})
+		})
+		return errors.Join(printAnswers(cmd, query, answers, func(reply *routebookv1.DeleteTopicResponse) string {
 			switch {
 			case len(reply.GetBrokerNames()) > 0:
 				return "deleted from " + strings.Join(reply.GetBrokerNames(), ", ")
@@ -32,7 +44,17 @@ func newTopicDelete() *cobra.Command {
 				return "no group in cluster " + *cluster + " had the topic"
 			}
 			return "no group had the topic"
-		})
+		}), writeFailure(answers))
 	}
 	return cmd
+}
+
+// noNodeHasCluster is false if a node cannot say, since that one may have it.
+func noNodeHasCluster(ctx context.Context, conns []client.NodeConn, cluster string) bool {
+	answers := askEach(conns, func(conn client.NodeConn) (*routebookv1.ListBrokersResponse, error) {
+		return routebookv1.NewRouteServiceClient(conn).ListBrokers(ctx, &routebookv1.ListBrokersRequest{Cluster: cluster, PageSize: 1})
+	})
+	return !slices.ContainsFunc(answers, func(a answer[*routebookv1.ListBrokersResponse]) bool {
+		return a.err != nil || len(a.reply.GetBrokers()) > 0
+	})
 }

@@ -33,6 +33,10 @@ func Run(ctx context.Context, cfg Config, out io.Writer) error {
 		cfg.Node.GRPCAddr, cfg.Node.HTTPAddr = "127.0.0.1:0", "127.0.0.1:0"
 		node, err = server.Listen(ctx, cfg.Node)
 	}
+	if errors.Is(err, server.ErrExposed) {
+		return errors.New("the demo has no access control, so it listens on loopback only; " +
+			"give --grpc-addr and --http-addr on 127.0.0.1, or use 'routebook serve' to reach other machines")
+	}
 	if err != nil {
 		return err
 	}
