@@ -18,6 +18,7 @@ import (
 
 	"github.com/routebook/routebook/gateway"
 	routebookv1 "github.com/routebook/routebook/gen/routebook/v1"
+	"github.com/routebook/routebook/internal/budget"
 	"github.com/routebook/routebook/internal/bytecache"
 	"github.com/routebook/routebook/internal/inproc"
 )
@@ -39,6 +40,7 @@ func watchedBy(watch func(grpc.ServerStream) error) *inproc.Conn {
 func newGateway(t *testing.T, cfg gateway.Config) http.Handler {
 	t.Helper()
 	cfg.Gate, cfg.Cache, cfg.MaxBodyBytes = gateway.OpenGate{}, bytecache.New(1<<20), 1<<20
+	cfg.MaxEntries, cfg.Budget = 1000, budget.New(1<<20)
 	handler, err := gateway.New(cfg)
 	if err != nil {
 		t.Fatal(err)
@@ -95,7 +97,7 @@ func TestNewRefusesBadOrigins(t *testing.T) {
 		"": false, "null": false, "example.com": false, "https://": false, "https://example.com/": false, "ftp://example.com": false,
 		"https://example.*": false, "https://*example.com": false, "https://me@example.com": false, "https://example.com?": false,
 	} {
-		_, err := gateway.New(gateway.Config{Conn: intercepted(nil, nil), Gate: gateway.OpenGate{}, Cache: bytecache.New(1), MaxBodyBytes: 1, CORSOrigins: []string{origin}})
+		_, err := gateway.New(gateway.Config{Conn: intercepted(nil, nil), Gate: gateway.OpenGate{}, Cache: bytecache.New(1), MaxBodyBytes: 1, MaxEntries: 1, Budget: budget.New(1), CORSOrigins: []string{origin}})
 		if (err == nil) != valid {
 			t.Errorf("origin %q: error = %v", origin, err)
 		}

@@ -19,11 +19,9 @@ const (
 )
 
 // handleCallError answers a call that a service, or the decoding before it, has failed.
-func handleCallError(_ context.Context, _ *runtime.ServeMux, _ runtime.Marshaler, w http.ResponseWriter, r *http.Request, err error) {
+func handleCallError(_ context.Context, _ *runtime.ServeMux, _ runtime.Marshaler, w http.ResponseWriter, _ *http.Request, err error) {
 	st := status.Convert(err)
-	switch limit, exceeded := bodyLimitExceeded(r); {
-	case exceeded:
-		refuseLargeBody(w, limit)
+	switch {
 	case st.Code() == codes.InvalidArgument && len(st.Proto().GetDetails()) == 0:
 		// The generated decoders give no details.
 		refuse(w, http.StatusBadRequest, codes.InvalidArgument, "MALFORMED_REQUEST", "cannot read the request: "+st.Message())

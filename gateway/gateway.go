@@ -19,10 +19,11 @@ import (
 
 	"github.com/routebook/routebook/gen"
 	routebookv1 "github.com/routebook/routebook/gen/routebook/v1"
+	"github.com/routebook/routebook/internal/budget"
 	"github.com/routebook/routebook/internal/bytecache"
 )
 
-// Config is what a gateway needs. Conn, Gate, Cache and MaxBodyBytes are required.
+// Config is what a gateway needs. Conn, Gate, Cache and the limits are required.
 type Config struct {
 	// Conn reaches the services. Each call's context holds the HTTP client as a peer.Peer.
 	Conn grpc.ClientConnInterface
@@ -35,8 +36,10 @@ type Config struct {
 	// AllowedHosts are the names, besides localhost and IP addresses, that an anonymous
 	// plaintext request may ask for. One that starts with "*" is a pattern.
 	AllowedHosts []string
-	// MaxBodyBytes limits a request's body.
+	// MaxBodyBytes limits a request's body, MaxEntries its lists, and Budget all bodies together.
 	MaxBodyBytes int
+	MaxEntries   int
+	Budget       *budget.Budget
 	// Ready decides /readyz. Nil means always.
 	Ready func() bool
 	// Metrics serves /metrics. Nil leaves the path out.
@@ -49,14 +52,16 @@ type gateway struct {
 	browsers     *browserRules
 	operations   operations
 	pages        map[string]http.Handler
-	maxBodyBytes int64
+	maxBodyBytes int
+	maxEntries   int
+	budget       *budget.Budget
 }
 
 // New returns the handler of the HTTP port. It sets its own deadlines for bodies and replies,
 // so the http.Server needs no ReadTimeout, and must have no WriteTimeout.
 func New(cfg Config) (http.Handler, error) {
-	if cfg.Conn == nil || cfg.Gate == nil || cfg.Cache == nil || cfg.MaxBodyBytes <= 0 {
-		return nil, errors.New("gateway: Conn, Gate, Cache and a positive MaxBodyBytes are required")
+	if cfg.Conn == nil || cfg.Gate == nil || cfg.Cache == nil || cfg.Budget == nil || cfg.MaxBodyBytes <= 0 || cfg.MaxEntries <= 0 {
+		return nil, errors.New("gateway: Conn, Gate, Cache and the limits are required")
 	}
 	ops, err := parseOperations(gen.OpenAPI)
 	if err != nil {
@@ -66,7 +71,7 @@ func New(cfg Config) (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &gateway{gate: cfg.Gate, browsers: browsers, operations: ops, maxBodyBytes: int64(cfg.MaxBodyBytes)}
+	g := &gateway{gate: cfg.Gate, browsers: browsers, operations: ops, maxBodyBytes: cfg.MaxBodyBytes, maxEntries: cfg.MaxEntries, budget: cfg.Budget}
 	g.pages = g.newPages(cfg)
 
 	marshaler := newJSONMarshaler(cfg.Cache)
@@ -80,7 +85,7 @@ func New(cfg Config) (http.Handler, error) {
 		runtime.WithDisablePathLengthFallback(),
 		runtime.WithDisableChunkedEncoding(),
 		runtime.WithWriteContentLength(),
-		runtime.WithMiddlewares(g.guardCall, g.limitBody, g.checkParameters),
+		runtime.WithMiddlewares(g.guardCall, g.readBody, g.checkParameters),
 		runtime.WithForwardResponseOption(g.openStream),
 		runtime.WithForwardResponseOption(tagRoute),
 		runtime.WithErrorHandler(handleCallError),

@@ -7,12 +7,13 @@ import (
 	"net/url"
 	"testing"
 
+	"github.com/routebook/routebook/internal/budget"
 	"github.com/routebook/routebook/internal/bytecache"
 	"github.com/routebook/routebook/internal/inproc"
 )
 
 func TestNameBeforeACustomVerb(t *testing.T) {
-	handler, err := New(Config{Conn: inproc.NewConn(nil, nil), Gate: OpenGate{}, Cache: bytecache.New(1), MaxBodyBytes: 1})
+	handler, err := New(Config{Conn: inproc.NewConn(nil, nil), Gate: OpenGate{}, Cache: bytecache.New(1), MaxBodyBytes: 1, MaxEntries: 1, Budget: budget.New(1)})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,6 +14,8 @@ type replyWriter struct {
 	http.ResponseWriter
 	request   *http.Request
 	streaming bool
+	// onReply, if set, is called before anything is sent.
+	onReply func()
 }
 
 func (w *replyWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
@@ -48,7 +50,11 @@ func (w *replyWriter) finish() {
 	}
 }
 
+// setDeadline precedes every write.
 func (w *replyWriter) setDeadline(t time.Time) {
+	if w.onReply != nil {
+		w.onReply()
+	}
 	// If the connection has gone, the write says so.
 	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(t)
 }

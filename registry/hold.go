@@ -177,6 +177,15 @@ func (h *Hold) Occupy() func() {
 	return func() { h.busy.Add(-1) }
 }
 
+// Attend is [Hold.Occupy] for a request that is known to come from the broker, so its end is a sign of life.
+func (h *Hold) Attend() func() {
+	h.busy.Add(1)
+	return func() {
+		h.touch()
+		h.busy.Add(-1)
+	}
+}
+
 func (h *Hold) finish(err error) {
 	h.err = err
 	close(h.done)

@@ -76,7 +76,7 @@ func (r *Registry) Watch(req WatchRequest) (*Watcher, error) {
 	if err := req.check(); err != nil {
 		return nil, err
 	}
-	leave, err := r.AdmitWatcher()
+	leave, err := r.admit(req.weightIn(r.State()))
 	if err != nil {
 		return nil, err
 	}
@@ -107,13 +107,39 @@ func (r *Registry) Watch(req WatchRequest) (*Watcher, error) {
 
 // AdmitWatcher counts a reader against the limit on watchers, until it calls leave.
 // [Registry.Watch] does that by itself; this is for those who follow events.
-func (r *Registry) AdmitWatcher() (leave func(), err error) {
-	leave = func() { r.watchers.count.Add(-1) }
-	if r.watchers.count.Add(1) > int64(r.cfg.MaxWatchers) {
+func (r *Registry) AdmitWatcher() (leave func(), err error) { return r.admit(1) }
+
+// admit takes a lone watcher whatever its weight.
+func (r *Registry) admit(weight int) (leave func(), err error) {
+	x := &r.watchers
+	leave = func() {
+		x.count.Add(-1)
+		x.weight.Add(-int64(weight))
+	}
+	if count, total := x.count.Add(1), x.weight.Add(int64(weight)); count > 1 && total > int64(r.cfg.MaxWatchers) {
 		leave()
-		return nil, OverLimit("watch", "this node has its limit of %d watchers; use another node, or raise --max-watchers", r.cfg.MaxWatchers)
+		return nil, OverLimit("watch", "this node has its limit of %d watchers, with a watch of many topics counted as several; "+
+			"use another node, or raise --max-watchers", r.cfg.MaxWatchers)
 	}
 	return leave, nil
+}
+
+// A watch counts as one more for this many exact names or matched topics, which take the memory of a watcher.
+const (
+	namesPerWatcher   = 128
+	matchesPerWatcher = 1024
+)
+
+func (req *WatchRequest) weightIn(s *State) int {
+	matches := len(req.Known)
+	if req.All {
+		matches += s.topics.Len()
+	} else if req.Prefix != "" {
+		matches += s.CountTopics(TopicFilter{Prefix: req.Prefix})
+	}
+	// A long name counts for more, since the watcher keeps its own copy.
+	names := len(req.Topics) + lengthOf(req.Topics...)/256
+	return 1 + names/namesPerWatcher + matches/matchesPerWatcher
 }
 
 func (req *WatchRequest) check() error {

@@ -80,7 +80,7 @@ func among[V any](t *touchedTopics, byTopic map[string]V) iter.Seq2[string, V] {
 
 // watcherIndex finds the watchers that a change concerns.
 type watcherIndex struct {
-	count atomic.Int64
+	count, weight atomic.Int64
 
 	// mu is taken before any Watcher.mu.
 	mu       sync.Mutex

@@ -74,15 +74,20 @@ func (n *Node) admitCall(ctx context.Context, method string) (context.Context, e
 }
 
 // admitUnread admits a unary call before gRPC reads its request, which is before any
-// interceptor runs. It therefore measures a refusal itself.
+// interceptor runs.
 func (n *Node) admitUnread(ctx context.Context, method string) (context.Context, error) {
 	ctx, err := n.admitCall(ctx, method)
 	if err != nil {
-		refusal := statusOf(err)
-		_, err = n.telemetry.Unary()(ctx, nil, &grpc.UnaryServerInfo{FullMethod: method},
-			func(context.Context, any) (any, error) { return nil, refusal })
+		err = n.measureRefusal(ctx, method, err)
 	}
 	return ctx, err
+}
+
+// measureRefusal counts a unary call that reaches no interceptor, and returns its status.
+func (n *Node) measureRefusal(ctx context.Context, method string, why error) error {
+	_, err := n.telemetry.Unary()(ctx, nil, &grpc.UnaryServerInfo{FullMethod: method},
+		func(context.Context, any) (any, error) { return nil, statusOf(why) })
+	return err
 }
 
 // guardUnary runs a call if its caller may make it.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"math"
 	"time"
 
 	"github.com/routebook/routebook/server/auth"
@@ -14,6 +15,8 @@ import (
 const (
 	DefaultMaxMessageBytes = 64 << 20
 	DefaultDecodeBytes     = 64 << 20
+	DefaultMaxConnections  = 200_000
+	DefaultMaxStreams      = 10_000
 	DefaultCacheBytes      = 32 << 20
 	DefaultMaxRestoreAge   = 5 * time.Minute
 )
@@ -24,6 +27,8 @@ type Config struct {
 	GRPCAddr     string
 	HTTPAddr     string
 	RemotingAddr string
+	// PprofAddr serves Go's profiles, and must be a loopback address.
+	PprofAddr string
 	// Remoting sets up the port for stock RocketMQ.
 	Remoting remoting.Options
 	// CORSOrigins are the web origins that may call the REST API.
@@ -51,6 +56,9 @@ type Config struct {
 	MaxTopics   int
 	MaxBrokers  int
 	MaxWatchers int
+	// MaxConnections counts those of one port, and MaxStreams the calls on one connection.
+	MaxConnections int
+	MaxStreams     int
 	// CacheBytes bounds the encoded routes that the node keeps.
 	CacheBytes int
 
@@ -64,6 +72,7 @@ func (c Config) withDefaults() (Config, error) {
 	for name, limit := range map[string]int{
 		"max-message-bytes": c.MaxMessageBytes, "max-topics": c.MaxTopics, "max-brokers": c.MaxBrokers,
 		"max-watchers": c.MaxWatchers, "cache-bytes": c.CacheBytes, "decode-bytes": c.DecodeBytes,
+		"max-connections": c.MaxConnections, "max-streams": c.MaxStreams,
 	} {
 		if limit < 0 {
 			return c, fmt.Errorf("%s is %d; it cannot be negative", name, limit)
@@ -78,6 +87,8 @@ func (c Config) withDefaults() (Config, error) {
 	c.MaxRestoreAge = cmp.Or(c.MaxRestoreAge, DefaultMaxRestoreAge)
 	c.MaxMessageBytes = cmp.Or(c.MaxMessageBytes, DefaultMaxMessageBytes)
 	c.DecodeBytes = cmp.Or(c.DecodeBytes, DefaultDecodeBytes)
+	c.MaxConnections = cmp.Or(c.MaxConnections, DefaultMaxConnections)
+	c.MaxStreams = min(cmp.Or(c.MaxStreams, DefaultMaxStreams), math.MaxInt32)
 	c.CacheBytes = cmp.Or(c.CacheBytes, DefaultCacheBytes)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	return c, nil

@@ -2,50 +2,38 @@ package server
 
 import (
 	"cmp"
-	"context"
-	"slices"
 
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/encoding"
-	protocodec "google.golang.org/grpc/encoding/proto"
-	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/routebook/routebook/internal/budget"
 	"github.com/routebook/routebook/registry"
 )
 
 // The node decodes its own requests. gRPC would answer a malformed one with INTERNAL,
 // and would turn 64 MiB of empty list entries into gigabytes before any limit saw them.
 
-// rawRequest is a request that has arrived and is not yet decoded.
-type rawRequest struct{ data mem.BufferSlice }
+// decodedPerByte is about how much memory a byte of protobuf takes on its way to the registry.
+const decodedPerByte = 10
 
-// codec is the protobuf codec, except that it leaves a rawRequest raw.
-type codec struct{ encoding.CodecV2 }
-
-func newCodec() codec { return codec{encoding.GetCodecV2(protocodec.Name)} }
-
-func (c codec) Unmarshal(data mem.BufferSlice, v any) error {
-	raw, ok := v.(*rawRequest)
-	if !ok {
-		return c.CodecV2.Unmarshal(data, v)
-	}
-	data.Ref()
-	raw.data = data
-	return nil
+// maxEntries bounds the list entries of a request. An update may put and remove as many topics as a broker can have.
+func (c *Config) maxEntries() int {
+	return 2 * max(cmp.Or(c.MaxTopics, registry.DefaultMaxTopics), registry.MaxWatchTopics)
 }
 
-// decode consumes raw.
-func (n *Node) decode(raw *rawRequest, into proto.Message) error {
-	buffer := raw.data.MaterializeToBuffer(mem.DefaultBufferPool())
+// decode consumes e. hold is the sender's, or nil.
+func (in *intake) decode(e envelope, into proto.Message, lease *budget.Lease, hold *registry.Hold) error {
+	buffer, err := in.open(e, lease, hold)
+	if err != nil {
+		return err
+	}
 	defer buffer.Free()
-	raw.data.Free()
-
-	wire := buffer.ReadOnlyData()
-	// An update may put and remove as many topics as a broker can have.
-	limit := 2 * max(cmp.Or(n.cfg.MaxTopics, registry.DefaultMaxTopics), registry.MaxWatchTopics)
+	if hold != nil {
+		// The broker's pings queue behind this message, so decoding it must not count as silence.
+		defer hold.Attend()()
+	}
+	wire, limit := buffer.ReadOnlyData(), in.node.cfg.maxEntries()
 	if left := limit; len(wire) > limit {
 		if field := overflowingList(wire, into.ProtoReflect().Descriptor(), &left); field != nil {
 			return registry.OverLimit(string(field.Name()), "the request's lists hold more than %d entries; send fewer, or raise --max-topics", limit)
@@ -86,50 +74,3 @@ func overflowingList(wire []byte, message protoreflect.MessageDescriptor, left *
 	}
 	return nil
 }
-
-func (n *Node) receive(recv func(any) error, into any) error {
-	message, ok := into.(proto.Message)
-	if !ok {
-		return recv(into)
-	}
-	var raw rawRequest
-	if err := recv(&raw); err != nil {
-		return err
-	}
-	return statusOf(n.decode(&raw, message))
-}
-
-// decodingRegistrar registers services whose requests pass through [Node.decode], and are
-// read only once their caller is admitted.
-type decodingRegistrar struct {
-	server *grpc.Server
-	node   *Node
-}
-
-func (r decodingRegistrar) RegisterService(original *grpc.ServiceDesc, impl any) {
-	desc := *original
-	desc.Methods, desc.Streams = slices.Clone(desc.Methods), slices.Clone(desc.Streams)
-	for i, method := range desc.Methods {
-		fullName := "/" + desc.ServiceName + "/" + method.MethodName
-		desc.Methods[i].Handler = func(srv any, ctx context.Context, recv func(any) error, interceptor grpc.UnaryServerInterceptor) (any, error) {
-			ctx, err := r.node.admitUnread(ctx, fullName)
-			if err != nil {
-				return nil, err
-			}
-			return method.Handler(srv, ctx, func(into any) error { return r.node.receive(recv, into) }, interceptor)
-		}
-	}
-	for i, method := range desc.Streams {
-		desc.Streams[i].Handler = func(srv any, stream grpc.ServerStream) error {
-			return method.Handler(srv, decodingStream{stream, r.node})
-		}
-	}
-	r.server.RegisterService(&desc, impl)
-}
-
-type decodingStream struct {
-	grpc.ServerStream
-	node *Node
-}
-
-func (s decodingStream) RecvMsg(into any) error { return s.node.receive(s.ServerStream.RecvMsg, into) }

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/routebook/routebook/internal/budget"
 	"github.com/routebook/routebook/registry"
 	"github.com/routebook/routebook/server/auth"
 )
@@ -22,6 +23,8 @@ var failures = []struct {
 }{
 	{registry.ErrInvalid, codes.InvalidArgument, "INVALID_FIELD"},
 	{registry.ErrLimit, codes.ResourceExhausted, "LIMIT_EXCEEDED"},
+	{budget.ErrBusy, codes.ResourceExhausted, "BUSY"},
+	{errStalled, codes.Unavailable, "REQUEST_STALLED"},
 	{registry.ErrUnknownCluster, codes.NotFound, "CLUSTER_NOT_FOUND"},
 	{registry.ErrNotStored, codes.Unavailable, "STORAGE_FAILED"},
 	{errWarmingUp, codes.Unavailable, "WARMING_UP"},

@@ -27,17 +27,20 @@ var plainAck = &pb.HeartbeatResponse{Kind: &pb.HeartbeatResponse_Ack{Ack: &pb.Ac
 type heartbeat struct {
 	node   *Node
 	stream pb.BrokerService_HeartbeatServer
+	intake intake
+	// resume lets receive go on, once a large request has been read.
+	resume chan struct{}
 	hold   *registry.Hold
 	told   *pb.Standing
 }
 
 type arrival struct {
-	request *rawRequest
+	request envelope
 	err     error
 }
 
 func (s *brokerService) Heartbeat(stream pb.BrokerService_HeartbeatServer) error {
-	h := heartbeat{node: s.node, stream: stream}
+	h := heartbeat{node: s.node, stream: stream, intake: s.node.intakeOf(stream.Context(), s.node.cfg.MaxMessageBytes), resume: make(chan struct{}, 1)}
 	arrivals := make(chan arrival)
 	go h.receive(arrivals)
 
@@ -71,8 +74,8 @@ func (h *heartbeat) release() {
 // receive ends with the stream, which gRPC cancels when the handler returns.
 func (h *heartbeat) receive(arrivals chan<- arrival) {
 	for {
-		a := arrival{request: new(rawRequest)}
-		a.err = h.stream.RecvMsg(a.request)
+		var a arrival
+		a.request, a.err = h.intake.next()
 		select {
 		case arrivals <- a:
 		case <-h.stream.Context().Done():
@@ -80,6 +83,13 @@ func (h *heartbeat) receive(arrivals chan<- arrival) {
 		}
 		if a.err != nil {
 			return
+		}
+		if a.request.unread() {
+			select {
+			case <-h.resume:
+			case <-h.stream.Context().Done():
+				return
+			}
 		}
 	}
 }
@@ -108,14 +118,18 @@ func (h *heartbeat) handle(a arrival) error {
 	return h.stream.Send(ack)
 }
 
-func (h *heartbeat) apply(raw *rawRequest) (*pb.HeartbeatResponse, error) {
-	if h.hold != nil {
-		// The broker's pings queue behind this message, so decoding it must not count as silence.
-		defer h.hold.Occupy()()
-	}
+func (h *heartbeat) apply(e envelope) (*pb.HeartbeatResponse, error) {
+	lease := h.node.budget.Lease()
+	defer lease.Release()
 	var req pb.HeartbeatRequest
-	if err := h.node.decode(raw, &req); err != nil {
+	if err := h.intake.decode(e, &req, &lease, h.hold); err != nil {
 		return nil, err
+	}
+	if e.unread() {
+		h.resume <- struct{}{}
+	}
+	if h.hold != nil {
+		defer h.hold.Occupy()()
 	}
 	switch {
 	case req.GetRegistration() != nil:

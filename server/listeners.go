@@ -21,14 +21,14 @@ import (
 const (
 	// handshakeTimeout covers TLS, the HTTP/2 preface and HTTP headers.
 	handshakeTimeout = 10 * time.Second
-	maxHeaderBytes   = 256 << 10
+	maxHeaderBytes   = 64 << 10
 )
 
 // registerServices is the one list of services, for gRPC and for REST.
-func (n *Node) registerServices(registrar grpc.ServiceRegistrar) {
-	pb.RegisterBrokerServiceServer(registrar, &brokerService{node: n})
-	pb.RegisterRouteServiceServer(registrar, &routeService{node: n})
-	pb.RegisterAdminServiceServer(registrar, &adminService{node: n})
+func (n *Node) registerServices(on grpc.ServiceRegistrar) {
+	pb.RegisterBrokerServiceServer(on, &brokerService{node: n})
+	pb.RegisterRouteServiceServer(on, &routeService{node: n})
+	pb.RegisterAdminServiceServer(on, &adminService{node: n})
 }
 
 func (n *Node) openGRPC(ctx context.Context) (err error) {
@@ -36,8 +36,7 @@ func (n *Node) openGRPC(ctx context.Context) (err error) {
 		grpc.Creds(n.grpcCredentials()),
 		grpc.UnaryInterceptor(n.unaryInterceptor()),
 		grpc.StreamInterceptor(n.streamInterceptor()),
-		grpc.ForceServerCodecV2(newCodec()),
-		grpc.MaxRecvMsgSize(n.cfg.MaxMessageBytes),
+		grpc.MaxConcurrentStreams(uint32(n.cfg.MaxStreams)),
 		grpc.MaxHeaderListSize(maxHeaderBytes),
 		grpc.ConnectionTimeout(handshakeTimeout),
 		// Half of the 10 s that clients may use, since their timers run early as well as late.
@@ -48,9 +47,10 @@ func (n *Node) openGRPC(ctx context.Context) (err error) {
 		grpc.StaticConnWindowSize(1<<20),
 	)
 	n.closers = append(n.closers, func() error { n.grpc.Stop(); return nil })
-	n.registerServices(decodingRegistrar{n.grpc, n})
-	healthpb.RegisterHealthServer(n.grpc, n.health)
-	reflection.Register(n.grpc)
+	services := registrar{n.grpc, n}
+	n.registerServices(services)
+	healthpb.RegisterHealthServer(services, n.health)
+	reflection.Register(services)
 	n.grpcListener, err = n.listen(ctx, "grpc-addr", n.cfg.GRPCAddr)
 	return err
 }
@@ -60,6 +60,7 @@ func (n *Node) openHTTP(ctx context.Context) error {
 	n.registerServices(conn)
 	handler, err := gateway.New(gateway.Config{
 		Conn: conn, Cache: n.cache, CORSOrigins: n.cfg.CORSOrigins, MaxBodyBytes: n.cfg.MaxMessageBytes,
+		Budget: n.budget, MaxEntries: n.cfg.maxEntries(),
 		Gate: httpGate{n}, AllowedHosts: n.cfg.allowedHosts(),
 		Ready: n.ready, Metrics: n.telemetry.MetricsHandler(),
 	})
@@ -71,6 +72,7 @@ func (n *Node) openHTTP(ctx context.Context) error {
 		ReadHeaderTimeout: handshakeTimeout,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    maxHeaderBytes,
+		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: n.cfg.MaxStreams},
 		ErrorLog:          log.New(httpErrorLog{n}, "", 0),
 	}
 	n.httpListener, err = n.listen(ctx, "http-addr", n.cfg.HTTPAddr)

@@ -58,6 +58,8 @@ type Node struct {
 	httpListener     net.Listener
 	remoting         *remoting.Server
 	remotingListener net.Listener
+	pprof            *http.Server
+	pprofListener    net.Listener
 
 	// closers release what Listen opened, last first.
 	closers []func() error
@@ -78,7 +80,7 @@ func Listen(ctx context.Context, cfg Config) (*Node, error) {
 		return nil, err
 	}
 	n.registry = registry.New(registry.Config{MaxTopics: cfg.MaxTopics, MaxBrokers: cfg.MaxBrokers, MaxWatchers: cfg.MaxWatchers, Store: settings})
-	for _, open := range []func(context.Context) error{n.openGuard, n.restore, n.openTelemetry, n.openGRPC, n.openHTTP, n.openRemoting} {
+	for _, open := range []func(context.Context) error{n.openGuard, n.restore, n.openTelemetry, n.openGRPC, n.openHTTP, n.openRemoting, n.openPprof} {
 		if err := open(ctx); err != nil {
 			return nil, errors.Join(err, n.close())
 		}
@@ -109,10 +111,14 @@ func (n *Node) Run(ctx context.Context) error {
 	if n.remotingListener != nil {
 		group.Go(func() error { return n.remoting.Serve(n.remotingListener) })
 	}
+	if n.pprofListener != nil {
+		context.AfterFunc(ctx, func() { _ = n.pprof.Close() })
+		group.Go(func() error { return ignoring(n.pprof.Serve(n.pprofListener), http.ErrServerClosed) })
+	}
 	group.Go(func() error { n.guard.Run(ctx); return nil })
 	group.Go(n.saveRoutes)
 	group.Go(func() error { n.logEvents(); return nil })
-	n.log.Info("serving", "grpc", n.GRPCAddr(), "http", n.HTTPAddr(), "remoting", n.RemotingAddr(), "version", n.cfg.Version)
+	n.log.Info("serving", "grpc", n.GRPCAddr(), "http", n.HTTPAddr(), "remoting", n.RemotingAddr(), "pprof", n.PprofAddr(), "version", n.cfg.Version)
 
 	// The registry freezes before any connection closes, so that no broker seems to die.
 	n.registry.Run(ctx)
@@ -148,7 +154,7 @@ func (n *Node) listen(ctx context.Context, flag, address string) (net.Listener, 
 		return nil, fmt.Errorf("--%s: %w", flag, err)
 	}
 	n.closers = append(n.closers, func() error { return ignoring(listener.Close(), net.ErrClosed) })
-	return listener, nil
+	return limitConnections(listener, n.cfg.MaxConnections, n.log), nil
 }
 
 func (n *Node) close() (err error) {

@@ -3,8 +3,15 @@ package budget
 
 import (
 	"context"
+	"errors"
 	"sync"
 )
+
+// ErrBusy refuses a request that would wait too long for its turn.
+var ErrBusy = errors.New("the node is busy with other large requests; try again shortly, or raise --decode-bytes")
+
+// backlogFactor is how many budgets' worth of requests may wait.
+const backlogFactor = 16
 
 // Budget is a number of bytes that requests share.
 //
@@ -14,49 +21,79 @@ type Budget struct {
 	// overdraft holds a value while a lease may exceed the budget.
 	overdraft chan struct{}
 
-	mu    sync.Mutex
-	free  int
-	freed chan struct{} // closed and replaced when bytes come back
+	mu   sync.Mutex
+	free int
+	// backlogRoom is what the requests that wait may still add up to.
+	backlogRoom int
+	freed       chan struct{} // closed and replaced when bytes come back
 }
 
 // New returns a budget of that many bytes.
 func New(bytes int) *Budget {
-	return &Budget{free: bytes, overdraft: make(chan struct{}, 1), freed: make(chan struct{})}
+	return &Budget{free: bytes, backlogRoom: backlogFactor * bytes, overdraft: make(chan struct{}, 1), freed: make(chan struct{})}
 }
 
 // Lease is one request's share. It is not safe for concurrent use.
 type Lease struct {
 	budget    *Budget
 	held      int
+	expected  int
 	overdrawn bool
 }
 
 // Lease returns an empty share. The caller must release it.
 func (b *Budget) Lease() Lease { return Lease{budget: b} }
 
+// Expect gives the request's declared size, and lets [Lease.Grow] refuse it rather than join a long queue.
+func (l *Lease) Expect(bytes int) { l.expected = bytes }
+
 // Grow waits for room for more bytes.
 func (l *Lease) Grow(ctx context.Context, bytes int) error {
+	if l.overdrawn || l.take(bytes) == nil {
+		return nil
+	}
 	b := l.budget
-	for !l.overdrawn {
-		b.mu.Lock()
-		freed, fits := b.freed, bytes <= b.free
-		if fits {
-			b.free -= bytes
-		}
-		b.mu.Unlock()
-		if fits {
-			l.held += bytes
-			return nil
-		}
+	select {
+	case b.overdraft <- struct{}{}:
+		l.overdrawn = true
+		return nil
+	default:
+	}
+	fits := b.shiftBacklog(l.expected)
+	defer b.shiftBacklog(-l.expected)
+	if !fits && l.expected > 0 {
+		return ErrBusy
+	}
+	for freed := l.take(bytes); freed != nil; freed = l.take(bytes) {
 		select {
 		case <-freed:
 		case b.overdraft <- struct{}{}:
 			l.overdrawn = true
+			return nil
 		case <-ctx.Done():
-			return context.Cause(ctx)
+			return ctx.Err()
 		}
 	}
 	return nil
+}
+
+// take returns nil if the bytes were free, or else a channel that is closed when more are.
+func (l *Lease) take(bytes int) <-chan struct{} {
+	b := l.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if bytes > b.free {
+		return b.freed
+	}
+	b.free, l.held = b.free-bytes, l.held+bytes
+	return nil
+}
+
+func (b *Budget) shiftBacklog(bytes int) (fits bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.backlogRoom -= bytes
+	return b.backlogRoom >= 0
 }
 
 // Release gives back all that the lease holds. It may then grow again.

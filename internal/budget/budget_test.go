@@ -1,6 +1,7 @@
 package budget_test
 
 import (
+	"errors"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -33,5 +34,26 @@ func TestRequestsThatGrowTogetherAllFinishWithinTheBound(t *testing.T) {
 			})
 		}
 		all.Wait()
+	})
+}
+
+func TestALongQueueRefusesAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := budget.New(10)
+		var refused atomic.Int64
+		for range 20 {
+			go func() {
+				lease := b.Lease()
+				lease.Expect(40)
+				if errors.Is(lease.Grow(t.Context(), 40), budget.ErrBusy) {
+					refused.Add(1)
+				}
+			}()
+			synctest.Wait()
+		}
+		// One overdraws, and four wait.
+		if refused.Load() != 15 {
+			t.Errorf("%d were refused", refused.Load())
+		}
 	})
 }

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/routebook/routebook/internal/budget"
 )
 
 // The bits of [Header.Flag].
@@ -153,38 +155,11 @@ func ReadFrame(r *bufio.Reader, maxBytes int) (Frame, error) {
 	return f, f.Decode(rest[:prefix.HeaderBytes], prefix.Binary)
 }
 
-// firstPiece is the most that a mere declaration of length can cost.
-const firstPiece = 16 << 10
-
-// ReadBytes reads exactly count bytes, and allocates at most four times what has arrived.
-// Before each allocation past the first it calls reserve, if that is set, with the growth.
+// ReadBytes is [budget.Read] for exactly count bytes.
 func ReadBytes(r io.Reader, count int, reserve func(int) error) ([]byte, error) {
-	data, err := ReadUpTo(r, count, reserve)
+	data, err := budget.Read(r, count, reserve)
 	if err == nil && len(data) < count {
 		err = io.ErrUnexpectedEOF
 	}
 	return data, err
-}
-
-// ReadUpTo is [ReadBytes] for input that may end sooner.
-func ReadUpTo(r io.Reader, limit int, reserve func(int) error) ([]byte, error) {
-	data := make([]byte, 0, min(limit, firstPiece))
-	for len(data) < limit {
-		if len(data) == cap(data) {
-			size := min(limit, 4*len(data))
-			if reserve != nil {
-				if err := reserve(size - len(data)); err != nil {
-					return nil, err
-				}
-			}
-			data = append(make([]byte, 0, size), data...)
-		}
-		n, err := r.Read(data[len(data):cap(data)])
-		if data = data[:len(data)+n]; errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	return data, nil
 }

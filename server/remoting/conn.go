@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"os"
@@ -117,6 +118,7 @@ func (c *conn) frameIsBuffered() bool {
 func (c *conn) readHeader(ctx context.Context, r *request, prefix wire.Prefix) (err error) {
 	var header []byte
 	if prefix.HeaderBytes > c.reader.Size() {
+		r.lease.Expect(prefix.HeaderBytes)
 		header, err = wire.ReadBytes(c.reader, prefix.HeaderBytes, r.reserver(ctx))
 		// What follows may wait for an earlier change, which must not be waiting for these bytes.
 		r.lease.Release()
@@ -135,11 +137,16 @@ func (c *conn) readBody(ctx context.Context, r *request, size int) (err error) {
 	if size == 0 {
 		return nil
 	}
-	if r.refused = r.screen(size); r.refused != nil {
-		_, err = c.reader.Discard(size)
-		return err
+	body := &io.LimitedReader{R: c.reader, N: int64(size)}
+	if r.refused = r.screen(size); r.refused == nil {
+		r.lease.Expect(size)
+		if r.Body, err = wire.ReadBytes(body, size, r.reserver(ctx)); !errors.Is(err, budget.ErrBusy) {
+			return err
+		}
+		r.refused = err
+		r.lease.Release()
 	}
-	r.Body, err = wire.ReadBytes(c.reader, size, r.reserver(ctx))
+	_, err = c.reader.Discard(int(body.N))
 	return err
 }
 

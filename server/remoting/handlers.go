@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"github.com/routebook/routebook/internal/budget"
 	"github.com/routebook/routebook/internal/wire"
 	"github.com/routebook/routebook/registry"
 	"github.com/routebook/routebook/server/auth"
@@ -130,6 +131,7 @@ var outcomes = []struct {
 	{registry.ErrInvalid, outcome{code: wire.SystemError, metric: codes.InvalidArgument}},
 	{wire.ErrMalformed, outcome{code: wire.SystemError, metric: codes.InvalidArgument}},
 	{registry.ErrLimit, outcome{code: wire.SystemError, metric: codes.ResourceExhausted}},
+	{budget.ErrBusy, outcome{code: wire.SystemBusy, metric: codes.ResourceExhausted}},
 	{registry.ErrNotStored, outcome{code: wire.SystemError, metric: codes.Unavailable}},
 	{auth.ErrUnauthenticated, outcome{code: wire.NoPermission, metric: codes.Unauthenticated}},
 	{auth.ErrDenied, outcome{code: wire.NoPermission, metric: codes.PermissionDenied}},

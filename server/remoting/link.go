@@ -8,13 +8,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/routebook/routebook/internal/budget"
 	"github.com/routebook/routebook/internal/wire"
 )
 
 const (
-	// A frame that has begun must bring stallBytes, or its end, within each stallLimit.
-	stallLimit = 10 * time.Second
-	stallBytes = 64 << 10
+	stallLimit = budget.StallLimit
+	stallBytes = budget.StallBytes
 	// writeLimit is how long a peer has to take each batch of replies.
 	writeLimit = 30 * time.Second
 	// thawGrace is a second chance after a deadline, which may have passed while this process was frozen.

@@ -27,6 +27,8 @@ func newServe(version string) *cobra.Command {
 	cmd.Flags().DurationVar(&cfg.MaxRestoreAge, "max-restore-age", server.DefaultMaxRestoreAge, "how long the node may have been down and still serve its saved routes")
 	cmd.Flags().DurationVar(&cfg.Warmup, "warmup", 0, "with no saved routes, how long to take registrations before answering route queries")
 	cmd.Flags().BoolVar(&cfg.OrderedTopics, "ordered-topics", false, "put the values of namespace "+registry.OrderNamespace+" in routes")
+	cmd.Flags().StringVar(&cfg.PprofAddr, "pprof-addr", "", "a loopback `host:port` for Go's profiles, at /debug/pprof/")
+	checkFlag(cmd, "pprof-addr", &cfg.PprofAddr, listenAddress)
 	limits := []struct {
 		value       *int
 		name, usage string
@@ -37,6 +39,8 @@ func newServe(version string) *cobra.Command {
 		{&cfg.MaxTopics, "max-topics", "the most topics that one broker may declare", registry.DefaultMaxTopics},
 		{&cfg.MaxBrokers, "max-brokers", "the most live brokers", registry.DefaultMaxBrokers},
 		{&cfg.MaxWatchers, "max-watchers", "the most open watches", registry.DefaultMaxWatchers},
+		{&cfg.MaxConnections, "max-connections", "the most connections to each port", server.DefaultMaxConnections},
+		{&cfg.MaxStreams, "max-streams", "the most calls under way on one connection", server.DefaultMaxStreams},
 		{&cfg.CacheBytes, "cache-bytes", "the memory for encoded routes", server.DefaultCacheBytes},
 	}
 	for _, limit := range limits {
