@@ -22,7 +22,11 @@ func (r *request) putValue(ctx context.Context) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	return reply{}, r.registry().PutValue(ctx, registry.Value{Namespace: namespace, Key: key, Value: strings.Clone(r.Fields.Get("value"))})
+	value, given := r.Fields.Lookup("value")
+	if !given {
+		return reply{}, registry.Invalid("value", "is required")
+	}
+	return reply{}, r.registry().PutValue(ctx, registry.Value{Namespace: namespace, Key: key, Value: strings.Clone(value)})
 }
 
 func (r *request) getValue(context.Context) (reply, error) {

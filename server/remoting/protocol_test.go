@@ -64,6 +64,7 @@ func TestListsAndValues(t *testing.T) {
 	} {
 		contains(t, got, want)
 	}
+	contains(t, p.expect(wire.SystemError, frame(wire.PutKVConfig, "", "namespace=ORDER_TOPIC_CONFIG", "key=orders")).Remark, "value: is required")
 	equal(t, "value", p.ok(frame(wire.GetKVConfig, "", "namespace=ORDER_TOPIC_CONFIG", "key=orders")).Fields.Get("value"), "b1:4")
 	p.ok(frame(wire.DeleteKVConfig, "", "namespace=ORDER_TOPIC_CONFIG", "key=orders"))
 	p.expect(wire.QueryNotFound, frame(wire.GetKVList, "", "namespace=ORDER_TOPIC_CONFIG"))
