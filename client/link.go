@@ -45,7 +45,8 @@ func newLink(a *Announcer, to endpoint) *link {
 
 func (l *link) run(ctx context.Context) {
 	defer l.closeOverdue()
-	faults, duplicates := newBackoff(slowestRetry), newBackoff(slowestDuplicateRetry)
+	declared, _ := l.announcer.latest()
+	faults, duplicates := newRedialBackoff(declared.claim.timeout), newBackoff(slowestDuplicateRetry)
 	for {
 		began := time.Now()
 		err := l.heartbeat(ctx)

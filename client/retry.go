@@ -25,6 +25,15 @@ func newBackoff(ceiling time.Duration) *backoff.ExponentialBackOff {
 	}
 }
 
+// newRedialBackoff paces a broker with that timeout, or 0 for the default. A restarted node keeps
+// a saved broker for one timeout only, so each wait leaves part of that to register in.
+func newRedialBackoff(timeout time.Duration) *backoff.ExponentialBackOff {
+	if timeout == 0 {
+		return newBackoff(slowestRetry)
+	}
+	return newBackoff(min(slowestRetry, timeout*3/5))
+}
+
 // sleep reports whether d passed before ctx ended.
 func sleep(ctx context.Context, d time.Duration) bool {
 	select {
