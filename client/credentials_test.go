@@ -102,6 +102,14 @@ func TestTokenFileAsPeopleSaveIt(t *testing.T) {
 	}
 }
 
+func TestATokenGivenAsItsFileIsNotRepeated(t *testing.T) {
+	_, err := TokenFile(oldToken)(t.Context())
+	wantFailure(t, err, "the token file cannot be read")
+	if !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("error = %v, want the cause", err)
+	}
+}
+
 func TestTokenIsNotSentInClearBeyondLoopback(t *testing.T) {
 	address, _ := startGuardedNode(t, auth.Config{}, brokerWith("tokens: "+oldToken))
 	// The address only has to look remote: every connection goes to the local node.

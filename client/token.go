@@ -27,7 +27,8 @@ func TokenFile(path string) TokenSource {
 	return func(context.Context) (string, error) {
 		text, err := os.ReadFile(path)
 		if err != nil {
-			return "", err
+			// The path is left out, since it may be the token itself, given by mistake.
+			return "", fmt.Errorf("the token file cannot be read: %w", errors.Unwrap(err))
 		}
 		token, err := cleanToken(string(text))
 		if err != nil {
