@@ -42,6 +42,8 @@ type Config struct {
 
 	// DataDir is the folder that keeps drains, values and routes. If it is empty, nothing is kept.
 	DataDir string
+	// KVImport names a kvConfig.json that gives a new data folder its values, or a node with no folder at each start.
+	KVImport string
 	// MaxRestoreAge is how long a node may have been down and still serve its saved routes.
 	MaxRestoreAge time.Duration
 	// Warmup is how long a node with no saved routes takes registrations before it answers route queries.

@@ -80,7 +80,8 @@ func Listen(ctx context.Context, cfg Config) (*Node, error) {
 		return nil, err
 	}
 	n.registry = registry.New(registry.Config{MaxTopics: cfg.MaxTopics, MaxBrokers: cfg.MaxBrokers, MaxWatchers: cfg.MaxWatchers, Store: settings})
-	for _, open := range []func(context.Context) error{n.openGuard, n.restore, n.openTelemetry, n.openGRPC, n.openHTTP, n.openRemoting, n.openPprof} {
+	imported := &kvImport{node: n}
+	for _, open := range []func(context.Context) error{n.openGuard, imported.read, n.restore, n.openTelemetry, n.openGRPC, n.openHTTP, n.openRemoting, n.openPprof, imported.store} {
 		if err := open(ctx); err != nil {
 			return nil, errors.Join(err, n.close())
 		}

@@ -26,6 +26,8 @@ const (
 type file struct {
 	path    string
 	buckets []string
+	// marks are the records, beside the format, that a new file starts with.
+	marks []string
 	// remedy tells the operator what to do if the file is damaged.
 	remedy string
 	db     *bbolt.DB
@@ -81,6 +83,11 @@ func (f *file) create() error {
 	err = db.Update(func(tx *bbolt.Tx) error {
 		for _, name := range append([]string{metaBucket}, f.buckets...) {
 			if _, err := tx.CreateBucket([]byte(name)); err != nil {
+				return err
+			}
+		}
+		for _, key := range f.marks {
+			if err := bucketOf(tx, metaBucket).putJSON(key, true); err != nil {
 				return err
 			}
 		}

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"strings"
 
 	"go.etcd.io/bbolt"
@@ -29,9 +30,11 @@ func (s *Store) DeleteDrain(_ context.Context, name string) error {
 
 // SaveValue returns once the value is on disk.
 func (s *Store) SaveValue(_ context.Context, value registry.Value) error {
-	return s.updateSettings(valuesBucket, func(b bucket) error {
-		return b.put(value.Namespace+keySeparator+value.Key, []byte(value.Value))
-	})
+	return s.updateSettings(valuesBucket, func(b bucket) error { return putValue(b, value) })
+}
+
+func putValue(b bucket, value registry.Value) error {
+	return b.put(value.Namespace+keySeparator+value.Key, []byte(value.Value))
 }
 
 // DeleteValue returns once the value is gone from disk.
@@ -40,7 +43,7 @@ func (s *Store) DeleteValue(_ context.Context, namespace, key string) error {
 }
 
 func (s *Store) updateSettings(name string, change func(bucket) error) error {
-	err := s.settings.db.Update(func(tx *bbolt.Tx) error { return change(bucketOf(tx, name)) })
+	err := s.settings.db.Update(func(tx *bbolt.Tx) error { return errors.Join(markSeeded(tx), change(bucketOf(tx, name))) })
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.settingsErr = err
@@ -48,6 +51,9 @@ func (s *Store) updateSettings(name string, change func(bucket) error) error {
 }
 
 func (c *Contents) readSettings(tx *bbolt.Tx) error {
+	if err := c.readUnseeded(tx); err != nil {
+		return err
+	}
 	err := bucketOf(tx, drainsBucket).each(func(name string, payload []byte) error {
 		var record drainRecord
 		err := json.Unmarshal(payload, &record)

@@ -50,10 +50,12 @@ type Store struct {
 // Contents is what a folder held when it was opened.
 type Contents struct {
 	// New says that the folder had no file of drains and values, as on a first start.
-	New    bool
-	Drains []registry.Drain
-	Values []registry.Value
-	Routes Routes
+	New bool
+	// Unseeded says that no drain or value was ever written, not even by [Store.Seed]. Unlike New, it outlasts a failed start.
+	Unseeded bool
+	Drains   []registry.Drain
+	Values   []registry.Value
+	Routes   Routes
 }
 
 // Open locks a folder, which it creates if need be, and reads and checks all that is in it.
@@ -64,7 +66,7 @@ func Open(dir string) (_ *Store, _ *Contents, err error) {
 	s := &Store{
 		lock: flock.New(filepath.Join(dir, lockName), flock.SetPermissions(fileMode)),
 		settings: &file{
-			path: filepath.Join(dir, settingsName), buckets: []string{drainsBucket, valuesBucket},
+			path: filepath.Join(dir, settingsName), buckets: []string{drainsBucket, valuesBucket}, marks: []string{unseededKey},
 			remedy: "restore it from a backup, or move it away to start with no drains and no key-values",
 		},
 		routes: &file{
@@ -95,6 +97,7 @@ func (s *Store) load() (*Contents, error) {
 	}
 	contents.Routes.file, s.savedAt = s.routes, contents.Routes.SavedAt
 	if contents.New = !s.settings.exists(); contents.New {
+		contents.Unseeded = true
 		return contents, s.settings.create()
 	}
 	return contents, nil
