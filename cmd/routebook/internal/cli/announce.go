@@ -61,7 +61,9 @@ func newAnnounce() *cobra.Command {
 				return fmt.Errorf("--topics-file: %w", err)
 			}
 		}
-		cfg.Client = explainWrongPorts(nodes.config())
+		if cfg.Client, err = explainWrongPorts(nodes.config()); err != nil {
+			return err
+		}
 		cfg.Client.Log = logging.logger(cmd.ErrOrStderr())
 		return sidecar.Run(cmd.Context(), cfg)
 	}

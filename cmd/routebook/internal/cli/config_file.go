@@ -8,8 +8,8 @@ import (
 
 // addConfigFile lets a file set any flag of cmd that neither the command line nor a variable has.
 // It wraps cmd.RunE, so it comes last. twin makes another such command.
-func addConfigFile(cmd *cobra.Command, twin func() *cobra.Command) {
-	path := cmd.Flags().StringP(configfile.Flag, "c", "", "a YAML `file` whose keys are these flags; flags and variables override it")
+func addConfigFile(cmd *cobra.Command, logging logFlags, twin func() *cobra.Command) {
+	path := cmd.Flags().StringP(configfile.Flag, "c", "", "a YAML `file` whose keys are these flags, or NameServer's .properties or .conf; flags and variables override it")
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := refuseEmpty(cmd, configfile.Flag); err != nil {
@@ -25,6 +25,7 @@ func addConfigFile(cmd *cobra.Command, twin func() *cobra.Command) {
 		if err != nil {
 			return usageError{err}
 		}
+		file.Report(logging.logger(cmd.ErrOrStderr()), cmd.Flags())
 		if err := run(cmd, args); err != nil {
 			return file.Locate(err, cmd.Flags())
 		}

@@ -2,9 +2,11 @@ package cli
 
 import (
 	"bufio"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,8 +19,9 @@ func newDiff() *cobra.Command {
 		Use:   "diff [NODE...]",
 		Short: "Name what two or more nodes disagree on",
 		Long: "Compare the groups, topics, drains and values of two or more nodes, and fail if they differ.\n" +
-			"The nodes are the arguments or, with none, those of --nodes.",
-		Example: "  routebook diff 127.0.0.1:9886 127.0.0.1:9896",
+			"The nodes are the arguments or, with none, those of --nodes.\n" +
+			"Write a stock NameServer as remoting://HOST:PORT.",
+		Example: "  routebook diff 127.0.0.1:9886 127.0.0.1:9896\n  routebook diff remoting://127.0.0.1:9876 127.0.0.1:9886",
 	}
 	query := addQueryFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -28,17 +31,13 @@ func newDiff() *cobra.Command {
 			}
 			query.nodes.lists = args
 		}
-		conns, closeAll, err := query.dialAll(cmd.Context())
+		sources, closeAll, err := openSources(cmd.Context(), query)
 		if err != nil {
 			return err
 		}
 		defer closeAll()
-		if len(conns) < 2 {
-			return usagef("diff needs two or more nodes, and found only %s", conns[0].Node)
-		}
-		var sources []compare.Source
-		for _, conn := range conns {
-			sources = append(sources, compare.NewNode(conn.Node, conn))
+		if len(sources) < 2 {
+			return usagef("diff needs two or more nodes, and found only %s", sources[0].Name())
 		}
 		// It keeps the first error of any write, for Flush.
 		out := bufio.NewWriter(cmd.OutOrStdout())
@@ -48,11 +47,14 @@ func newDiff() *cobra.Command {
 			fmt.Fprintln(out, `{"differences":[`)
 		}
 		found := 0
-		err = compare.Run(cmd.Context(), sources, func(d compare.Difference) {
+		skipped, err := compare.Run(cmd.Context(), sources, func(d compare.Difference) {
 			printDifference(out, d, found == 0)
 			found++
 		})
-		printEnd(out, len(sources), found, err)
+		printEnd(out, len(sources), found, skipped, err)
+		if err != nil && strings.Contains(err.Error(), remotingPort) {
+			err = fmt.Errorf("%w\nTo compare what that port serves, write it as %sHOST:PORT.", err, compare.RemotingScheme) //nolint:revive,staticcheck // It is a line for people.
+		}
 		if err = errors.Join(err, out.Flush()); err == nil && found > 0 {
 			return errAnswerIsNo
 		}
@@ -78,7 +80,10 @@ func printDifferenceText(out io.Writer, d compare.Difference, _ bool) {
 	_ = output.Lines(out, lines...)
 }
 
-func printDiffEndText(out io.Writer, nodes, found int, err error) {
+func printDiffEndText(out io.Writer, nodes, found int, skipped []string, err error) {
+	for _, what := range skipped {
+		_ = output.Lines(out, "Not compared: "+what+".")
+	}
 	switch {
 	case err != nil:
 	case found == 0:
@@ -96,6 +101,7 @@ func printDifferenceJSON(out io.Writer, d compare.Difference, first bool) {
 	_ = output.JSONLine(out, d)
 }
 
-func printDiffEndJSON(out io.Writer, _, found int, err error) {
-	fmt.Fprintf(out, `],"complete":%t,"equal":%t}`+"\n", err == nil, err == nil && found == 0)
+func printDiffEndJSON(out io.Writer, _, found int, skipped []string, err error) {
+	list, _ := json.Marshal(append([]string{}, skipped...)) // Strings always encode.
+	fmt.Fprintf(out, `],"not_compared":%s,"complete":%t,"equal":%t}`+"\n", list, err == nil, err == nil && found == 0)
 }

@@ -54,7 +54,10 @@ func (f *queryFlags) config() (client.Config, error) {
 		}
 		return err
 	}
-	cfg := explainWrongPorts(f.nodes.config())
+	cfg, err := explainWrongPorts(f.nodes.config())
+	if err != nil {
+		return cfg, err
+	}
 	cfg.DialOptions = append(cfg.DialOptions, grpc.WithChainUnaryInterceptor(limit))
 	return cfg, cfg.Validate()
 }

@@ -24,6 +24,7 @@ func newServe(version string) *cobra.Command {
 	addAccessFlags(cmd, &cfg)
 	cmd.Flags().StringSliceVar(&cfg.CORSOrigins, "cors-origin", nil, "an `origin` whose web pages may call the REST API; may be repeated")
 	cmd.Flags().StringVar(&cfg.DataDir, "data-dir", "./routebook-data", "the `folder` for drains, values and routes; empty keeps nothing on disk")
+	cmd.Flags().StringVar(&cfg.KVImport, "kv-import", "", "a kvConfig.json `file` to take values from, on the data folder's first start")
 	cmd.Flags().DurationVar(&cfg.MaxRestoreAge, "max-restore-age", server.DefaultMaxRestoreAge, "how long the node may have been down and still serve its saved routes")
 	cmd.Flags().DurationVar(&cfg.Warmup, "warmup", 0, "with no saved routes, how long to take registrations before answering route queries")
 	cmd.Flags().BoolVar(&cfg.OrderedTopics, "ordered-topics", false, "put the values of namespace "+registry.OrderNamespace+" in routes")
@@ -67,7 +68,7 @@ func newServe(version string) *cobra.Command {
 		}
 		return node.Run(cmd.Context())
 	}
-	addConfigFile(cmd, func() *cobra.Command { return newServe(version) })
+	addConfigFile(cmd, logging, func() *cobra.Command { return newServe(version) })
 	return cmd
 }
 

@@ -28,7 +28,11 @@ func newWatch() *cobra.Command {
 	nodes, format, view := addNodeFlags(cmd), addFormatFlag(cmd), addViewFlags(cmd)
 	prefix := cmd.Flags().String("prefix", "", "also watch the topics that start with this")
 	cmd.RunE = func(cmd *cobra.Command, topics []string) error {
-		routes, err := client.Watch(explainWrongPorts(nodes.config()), client.Selection{
+		cfg, err := explainWrongPorts(nodes.config())
+		if err != nil {
+			return err
+		}
+		routes, err := client.Watch(cfg, client.Selection{
 			Topics: topics, Prefix: *prefix, All: len(topics) == 0 && *prefix == "", View: view,
 		})
 		if err != nil {

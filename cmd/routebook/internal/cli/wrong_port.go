@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"net/url"
+	"slices"
 	"strings"
 
 	"google.golang.org/grpc"
@@ -13,6 +15,7 @@ import (
 
 const (
 	restPort     = "this port speaks HTTP, so it is probably the REST port"
+	remotingPort = "this port speaks RocketMQ's Remoting protocol, not gRPC"
 	wrongPortFix = "give -n the gRPC address, " + defaultGRPCAddr + " by default"
 )
 
@@ -22,24 +25,41 @@ var wrongPorts = []struct{ symptom, cause string }{
 	{"unexpected HTTP status code received from server: 404", restPort},
 }
 
+// failedGreetings are what gRPC says of a port that took the connection and then did not go on.
+var failedGreetings = []string{"preface", "handshake", "broken pipe", "reset by peer"}
+
 // explainWrongPorts replaces gRPC's symptom with its cause.
-func explainWrongPorts(cfg client.Config) client.Config {
+func explainWrongPorts(cfg client.Config) (client.Config, error) {
+	for _, node := range cfg.Nodes {
+		if _, isRemoting := cutRemotingScheme(node); isRemoting {
+			return cfg, usagef("%.80q is a Remoting port, which only diff reads; %s", node, wrongPortFix)
+		}
+	}
 	cfg.DialOptions = append(cfg.DialOptions,
 		grpc.WithChainUnaryInterceptor(func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
-			return explainWrongPort(invoke(ctx, method, request, reply, conn, options...))
+			return explainWrongPort(ctx, conn, invoke(ctx, method, request, reply, conn, options...))
 		}),
 		grpc.WithChainStreamInterceptor(func(ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, options ...grpc.CallOption) (grpc.ClientStream, error) {
 			stream, err := open(ctx, desc, conn, method, options...)
-			return stream, explainWrongPort(err)
+			return stream, explainWrongPort(ctx, conn, err)
 		}),
 	)
-	return cfg
+	return cfg, nil
 }
 
-func explainWrongPort(err error) error {
+func explainWrongPort(ctx context.Context, conn *grpc.ClientConn, err error) error {
+	if err == nil {
+		return nil
+	}
 	for _, port := range wrongPorts {
-		if err != nil && strings.Contains(err.Error(), port.symptom) {
+		if strings.Contains(err.Error(), port.symptom) {
 			return status.Error(codes.Unavailable, port.cause+"; "+wrongPortFix)
+		}
+	}
+	says := func(symptom string) bool { return strings.Contains(err.Error(), symptom) }
+	if status.Code(err) == codes.Unavailable && slices.ContainsFunc(failedGreetings, says) {
+		if target, bad := url.Parse(conn.Target()); bad == nil && speaksRemoting(ctx, strings.TrimPrefix(target.Path, "/")) {
+			return status.Error(codes.Unavailable, remotingPort+"; "+wrongPortFix)
 		}
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	pb "github.com/routebook/routebook/gen/routebook/v1"
 	"github.com/routebook/routebook/registry"
@@ -40,6 +41,8 @@ type comparison struct {
 	// and not one more for each of its topics.
 	lacksGroup   map[placed]bool
 	unevenWrites map[string]bool
+	// readOnly holds the groups that take no writes on a node, for a reason that NameServer does not show.
+	readOnly map[string]bool
 }
 
 // placed is a group on the source of that name.
@@ -47,14 +50,31 @@ type placed struct {
 	group, source string
 }
 
-// Run reports each difference between the sources. An error means that there may be more.
-func Run(ctx context.Context, sources []Source, report func(Difference)) error {
-	c := &comparison{sources: sources, report: report, lacksGroup: map[placed]bool{}, unevenWrites: map[string]bool{}}
+// Run reports each difference between the sources, and returns what they could not be compared on.
+// An error means that there may be more differences.
+func Run(ctx context.Context, sources []Source, report func(Difference)) (skipped []string, err error) {
+	c := &comparison{
+		sources: sources, report: report, lacksGroup: map[placed]bool{}, unevenWrites: map[string]bool{}, readOnly: map[string]bool{},
+	}
 	for _, source := range sources {
 		if node, ok := source.(Node); ok {
 			c.nodes = append(c.nodes, node)
 		}
 	}
+	if err := c.run(ctx); err != nil || c.onlyNodes() {
+		return nil, err
+	}
+	skipped = []string{
+		"zones, filter servers and who may act as master",
+		"values outside " + registry.OrderNamespace + " and the namespaces that a node has, since NameServer does not list its own",
+	}
+	if len(c.readOnly) > 0 {
+		skipped = append(skipped, "the write permission of groups that are drained or have no master: "+strings.Join(slices.Sorted(maps.Keys(c.readOnly)), ", "))
+	}
+	return skipped, nil
+}
+
+func (c *comparison) run(ctx context.Context) error {
 	statuses, err := fromEach(ctx, c.nodes, readyStatus)
 	if err != nil {
 		return err
@@ -94,14 +114,21 @@ func (c *comparison) compareGroups(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	describe := describeGroup
+	if !c.onlyNodes() {
+		describe = describeMembers
+	}
 	for name, groups := range align(lists, (*pb.BrokerGroup).GetBrokerName) {
 		c.groups++
 		for i, group := range groups {
 			c.lacksGroup[placed{name, c.sources[i].Name()}] = group == nil
 		}
-		c.unevenWrites[name] = slices.ContainsFunc(groups, hasMaster) &&
-			slices.ContainsFunc(groups, func(g *pb.BrokerGroup) bool { return g != nil && !hasMaster(g) })
-		note(c, c.sources, Difference{Kind: "group", Name: name}, describeEach(groups, describeGroup))
+		masterless := slices.ContainsFunc(groups, func(g *pb.BrokerGroup) bool { return g != nil && !hasMaster(g) })
+		c.unevenWrites[name] = masterless && slices.ContainsFunc(groups, hasMaster)
+		if masterless && !c.onlyNodes() {
+			c.readOnly[name] = true
+		}
+		note(c, c.sources, Difference{Kind: "group", Name: name}, describeEach(groups, describe))
 	}
 	return nil
 }
@@ -113,6 +140,9 @@ func (c *comparison) compareDrains(ctx context.Context) error {
 	}
 	for name, drains := range align(lists, (*pb.Drain).GetBrokerName) {
 		c.unevenWrites[name] = c.unevenWrites[name] || slices.Contains(drains, nil)
+		if !c.onlyNodes() {
+			c.readOnly[name] = true
+		}
 		note(c, c.nodes, Difference{Kind: "drain", Name: name}, describeEach(drains, describeDrain))
 	}
 	return nil

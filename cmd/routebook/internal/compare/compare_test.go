@@ -68,7 +68,7 @@ func (n testNode) put(namespace, key, value string) {
 func wantDifferences(t *testing.T, sources []Source, want ...string) {
 	t.Helper()
 	var got []string
-	err := Run(t.Context(), sources, func(d Difference) {
+	_, err := Run(t.Context(), sources, func(d Difference) {
 		text := strings.Join(strings.Fields(d.Kind+" "+d.Name+" "+d.Within), " ")
 		for _, side := range d.Sides {
 			text += " | " + side.Node + " " + side.Has

@@ -51,6 +51,16 @@ func describeGroup(g *pb.BrokerGroup) string {
 	return strings.Join(parts, ", ")
 }
 
+// describeMembers is for NameServer, which has filter servers only in routes, and takes a group's zone
+// and its will to act as master from whichever member registered last.
+func describeMembers(g *pb.BrokerGroup) string {
+	parts := []string{"cluster " + g.GetCluster()}
+	for _, m := range g.GetMembers() {
+		parts = append(parts, fmt.Sprintf("%d=%s", m.GetBrokerId(), m.GetAddress()))
+	}
+	return strings.Join(parts, ", ")
+}
+
 func describeDrain(d *pb.Drain) string {
 	if d.GetUntilRestart() {
 		return "drained until its master restarts"

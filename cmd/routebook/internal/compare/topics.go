@@ -54,7 +54,7 @@ func (c *comparison) compareRoutes(topic string, routes []*pb.Route) {
 	}
 	for group, queues := range align(lists, (*pb.QueueData).GetBrokerName) {
 		var explained uint32
-		if c.unevenWrites[group] {
+		if c.unevenWrites[group] || c.readOnly[group] {
 			explained = uint32(registry.PermWrite)
 		}
 		var hosts []Source

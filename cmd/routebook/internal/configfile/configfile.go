@@ -1,9 +1,10 @@
-// Package configfile sets flags from a file whose keys are their names.
+// Package configfile sets flags from a file: YAML whose keys are their names, or NameServer's properties.
 package configfile
 
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -19,28 +20,51 @@ const Flag = "config"
 type File struct {
 	path     string
 	settings []setting
+	// namesrv is nil for YAML.
+	namesrv *namesrvFile
 }
 
 // A setting is a flag's name with one value, or with a list.
 type setting struct {
-	key    string
+	key string
+	// A setting comes from a line of YAML, or has a key of NameServer's as its origin.
 	line   int
+	origin string
 	values []string
 	isList bool
 }
 
-// Read parses the YAML file at path.
+func (s setting) place() string {
+	if s.origin != "" {
+		return s.origin
+	}
+	return fmt.Sprint("line ", s.line)
+}
+
+// Read parses the file at path. Its extension says whether it is NameServer's.
 func Read(path string) (*File, error) {
 	content, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer content.Close()
-	settings, err := parseYAML(content)
+	f := &File{path: path}
+	if !isProperties(path) {
+		f.settings, err = parseYAML(content)
+	} else if f.namesrv, err = parseProperties(content); err == nil {
+		f.settings = f.namesrv.settings
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return &File{path, settings}, nil
+	return f, nil
+}
+
+// Report logs what the file asks for and does not get. It comes after Apply.
+func (f *File) Report(log *slog.Logger, flags *pflag.FlagSet) {
+	if f.namesrv != nil {
+		f.namesrv.report(log.With("file", f.path), flags.Changed(kvImportFlag))
+	}
 }
 
 // Apply sets each flag that is not set yet, and reports every bad key and value.
@@ -61,7 +85,14 @@ func (f *File) Apply(flags, spare *pflag.FlagSet) error {
 			lineOf[s.key], err = s.line, s.applyTo(flag)
 		}
 		if err != nil {
-			errs = append(errs, fmt.Errorf("%s: line %d: %w", f.path, s.line, err))
+			errs = append(errs, fmt.Errorf("%s: %s: %w", f.path, s.place(), err))
+		}
+	}
+	if f.namesrv != nil {
+		for _, key := range f.namesrv.ignored {
+			if flags.Lookup(key) != nil {
+				errs = append(errs, fmt.Errorf("%s: %s is not NameServer's; give it as a flag, or in a file whose name ends in .yaml", f.path, key))
+			}
 		}
 	}
 	return errors.Join(errs...)
@@ -74,7 +105,7 @@ func (f *File) Locate(err error, flags *pflag.FlagSet) error {
 	quoted := func(value string) bool { return value != "" && strings.Contains(message, value) }
 	for _, s := range f.settings {
 		if strings.HasPrefix(flags.Lookup(s.key).Value.Type(), "string") && slices.ContainsFunc(s.values, quoted) {
-			err = fmt.Errorf("%w\n%s: line %d sets %s", err, f.path, s.line, s.key)
+			err = fmt.Errorf("%w\n%s: %s sets %s", err, f.path, s.place(), s.key)
 		}
 	}
 	return err
