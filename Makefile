@@ -4,7 +4,7 @@ GOLANGCI_LINT := bin/tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 # The race detector needs cgo, which Go turns off when there is no C compiler.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build demo test interop interop-prepare lint generate check-generated
+.PHONY: build demo test interop interop-prepare bench lint generate check-generated
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/routebook ./cmd/routebook
@@ -27,6 +27,14 @@ interop: interop-prepare
 interop-prepare: build
 	go run -C test ./internal/rocketmq/fetch
 	go test -C test -tags interop -run '^$$' ./interop/...
+
+# See docs/performance.md. To choose rows: make bench BENCH_FLAGS='-rows grpc,rest'
+# A peer that cannot be prepared, or a machine without namespaces, only costs that comparison.
+bench: build
+	go build -C test -o ../bin/bench ./bench
+	-go build -C test -tags etcd -o ../bin/etcd ./internal/etcd/member
+	-go run -C test ./internal/rocketmq/fetch
+	$$(test/isolate true && echo test/isolate) bin/bench $(BENCH_FLAGS)
 
 lint: $(GOLANGCI_LINT)
 	$(BUF) lint
