@@ -67,6 +67,12 @@ func (b *bench) warm(ctx context.Context, w workload) error {
 		b.progress("%s: warming java: %.0f µs, %d%% of it compiling", w.kase, c.microsEach(), 100*c.compiler/c.cpu)
 		if calm = append(calm[max(0, len(calm)-2):], c.microsEach()); c.compiler > c.cpu/25 {
 			calm = nil
+			// With one caller the compiler has half the core, and not a tenth.
+			gentle := w
+			gentle.callers = 1
+			if _, err := gentle.saturate(ctx, 2*time.Second); err != nil {
+				return err
+			}
 		}
 		if len(calm) == 3 && slices.Max(calm) <= 1.1*slices.Min(calm) {
 			return nil

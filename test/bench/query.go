@@ -120,7 +120,7 @@ func (f fleet) protoVerifier(s *server, unmarshal func([]byte, proto.Message) er
 func (b *bench) remotingQuerier(ctx context.Context, s *server, f fleet) (_ *querier, err error) {
 	conns := make([]*load.Remoting, b.conns)
 	for i := range conns {
-		if conns[i], err = load.DialRemoting(ctx, s.remoting); err != nil {
+		if conns[i], err = dialAndKeep(ctx, s.remoting, routeRequest(f.topic(0))); err != nil {
 			return nil, err
 		}
 	}

@@ -103,7 +103,7 @@ func (s *scope) startRoutebook(ctx context.Context, args ...string) (*server, er
 // On one core the serial collector costs the least CPU and memory, and G1 pauses least.
 var (
 	javaForCPU     = []string{"-XX:+UseSerialGC", "-Xms2g", "-Xmx2g", "-Xmn256m"}
-	javaForLatency = []string{"-XX:+UseG1GC", "-Xms4g", "-Xmx4g", "-XX:G1HeapRegionSize=16m", "-XX:+AlwaysPreTouch"}
+	javaForLatency = []string{"-XX:+UseG1GC", "-Xms3g", "-Xmx3g", "-XX:G1HeapRegionSize=16m", "-XX:+AlwaysPreTouch"}
 )
 
 // startJava starts a NameServer that logs nothing.

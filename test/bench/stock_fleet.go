@@ -99,16 +99,20 @@ func (f fleet) registration(group int, table []byte) wire.Frame {
 	}...)}}
 }
 
-// connect returns a broker's connection, which it keeps from being closed as idle.
+// connect returns a broker's connection, on which it sends heartbeats.
 func (f fleet) connect(ctx context.Context, addr string, group int) (*load.Remoting, error) {
+	return dialAndKeep(ctx, addr, wire.Frame{Header: wire.Header{Code: wire.BrokerHeartbeat, Fields: f.identity(group)}})
+}
+
+// dialAndKeep repeats a request now and then, since servers close an idle connection.
+func dialAndKeep(ctx context.Context, addr string, request wire.Frame) (*load.Remoting, error) {
 	conn, err := load.DialRemoting(ctx, addr)
 	if err != nil {
 		return nil, err
 	}
 	go func() {
 		for sleep(ctx, 30*time.Second) == nil {
-			// A broker that is lost shows as a wrong route.
-			_ = conn.Call(wire.Frame{Header: wire.Header{Code: wire.BrokerHeartbeat, Fields: f.identity(group)}}, nil)
+			_ = conn.Call(request, nil) // A lost connection shows in the next query.
 		}
 	}()
 	return conn, nil
