@@ -4,7 +4,7 @@ GOLANGCI_LINT := bin/tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 # The race detector needs cgo, which Go turns off when there is no C compiler.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build demo test interop interop-prepare bench lint generate check-generated
+.PHONY: build demo test faults interop interop-prepare bench lint generate check-generated
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/routebook ./cmd/routebook
@@ -16,6 +16,12 @@ demo: build
 test:
 	go test $(RACE) ./...
 	go test -C test $(RACE) -count=1 ./...
+
+# Real processes under a seeded schedule of faults. It needs Linux. SEED=0 draws a seed.
+faults: DURATION ?= 30m
+faults: SEED ?= 0
+faults:
+	go test -C test/faults -count=1 -timeout 0 -v -run UnderFaults -duration $(DURATION) -seed $(SEED)
 
 # Stock RocketMQ against routebook. It needs Linux, a JDK (17 or later), Maven and iproute2.
 # One package and one fleet run at a time. To choose tests: make interop INTEROP_FLAGS='-run Acting'

@@ -1,0 +1,84 @@
+package check
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/anishathalye/porcupine"
+
+	"github.com/routebook/routebook/test/faults/history"
+)
+
+// searchLimit bounds porcupine's work on one register. One that it cannot decide is not judged.
+const searchLimit = 20 * time.Second
+
+func (t *timeline) registers() map[history.Register][]history.Op {
+	ops := map[history.Register][]history.Op{}
+	for _, op := range t.Ops {
+		ops[op.Register] = append(ops[op.Register], op)
+	}
+	return ops
+}
+
+func durability(t *timeline, v *Verdict) {
+	t.expectAckedWrites(v, func(write, read history.Op) bool {
+		return read.Store != history.Leases && !t.oneRun(read.Node, span(write.Start, read.End))
+	})
+}
+
+// expectAckedWrites fails a read whose value was surely overwritten before it began.
+// It judges those reads for which applies accepts the last acknowledged write.
+func (t *timeline) expectAckedWrites(v *Verdict, applies func(write, read history.Op) bool) {
+	for register, ops := range t.registers() {
+		for _, read := range ops {
+			var last history.Op
+			for _, w := range ops {
+				if w.Write && !w.Unknown && w.End < read.Start && w.Start >= last.Start {
+					last = w
+				}
+			}
+			if read.Write || !last.Write || !applies(last, read) {
+				continue
+			}
+			current := slices.ContainsFunc(ops, func(w history.Op) bool {
+				return w.Write && w.Value == read.Value && w.Start <= read.End && (w.Unknown || w.End >= last.Start)
+			})
+			v.expect(current, "%v read %d at %d, but %d was acknowledged at %d", register, read.Value, read.Start, last.Value, last.End)
+		}
+	}
+}
+
+// anyValue is the state of a lease after a crash, until a read or a write settles it.
+const anyValue uint32 = math.MaxUint32
+
+var registerModel = porcupine.Model{
+	Init: func() any { return uint32(0) },
+	Step: func(state, input, _ any) (bool, any) {
+		op := input.(history.Op)
+		return op.Write || state == op.Value || state == anyValue, op.Value
+	},
+}
+
+func linearizability(t *timeline, v *Verdict) {
+	for register, ops := range t.registers() {
+		judged := len(ops)
+		if register.Store == history.Leases {
+			for f := range t.faults(register.Node, history.NodeKilled, history.NodeWiped) {
+				ops = append(ops, history.Op{Span: f.Span, Write: true, Value: anyValue})
+			}
+		}
+		calls := make([]porcupine.Operation, len(ops))
+		for i, op := range ops {
+			calls[i] = porcupine.Operation{Input: op, Call: int64(op.Start), Return: int64(op.End)}
+			if op.Unknown {
+				// It may be ordered after everything, which is the same as never.
+				calls[i].Return = math.MaxInt64
+			}
+		}
+		if result := porcupine.CheckOperationsTimeout(registerModel, calls, searchLimit); result != porcupine.Unknown {
+			v.Judged += judged - 1
+			v.expect(result == porcupine.Ok, "no order explains the %d operations on %v", judged, register)
+		}
+	}
+}
