@@ -117,6 +117,7 @@ func TestEachCheckFindsItsViolationAndNoOther(t *testing.T) {
 		{"a closed stream lingers", "G3", []any{ack(10, 1), gone}, query(200, 1), query(220, 1)},
 		{"a silent broker lingers", "G3", []any{ack(10, 1), silent}, query(2300, 1), query(2320, 1)},
 		{"stalls excuse their length, once", "G3", []any{ack(10, 1), gone, hiccup(h.Harness, 150, 650), hiccup("n", 400, 1150)}, query(1200, 1), query(1220, 1)},
+		{"a stall within the timeout excuses nothing", "G3", []any{ack(10, 1), silent, hiccup("n", 1000, 1150)}, query(2300, 1), query(2320, 1)},
 		{"a reported stall excuses one timeout", "G3", []any{ack(10, 1), silent, h.Stall{Subject: "n", Span: ms(1000, 1300), Reported: true}}, query(3490, 1), query(3510, 1)},
 		{"a restored broker lingers", "G3", []any{ack(10, 1), gone, kill}, query(5690, 1), query(5710, 1)},
 

@@ -26,11 +26,9 @@ func promptness(t *timeline, v *Verdict) {
 					if r.Stream != 0 || r.Start < f.InForce || r.End > f.Lifted {
 						continue
 					}
-					since, allowed := t.removalDue(f, r)
-					if waited := t.running(span(since, r.Start), node); waited > allowed {
+					if due := t.removalDue(f, r); r.Start > due {
 						_, routed := r.View[b.Name]
-						v.expect(!routed, "%s still routed %s at %d, %v of running time after %q; %v is allowed",
-							node, b.Name, r.Start, waited, f.Name, allowed)
+						v.expect(!routed, "after %q, %s still routed %s at %d, %v late", f.Name, node, b.Name, r.Start, r.Start-due)
 					}
 				}
 			}
@@ -38,14 +36,14 @@ func promptness(t *timeline, v *Verdict) {
 	}
 }
 
-// removalDue returns when the wait for the faulty broker's removal began, and how long it may be.
-func (t *timeline) removalDue(f history.Fault, r history.Read) (since history.Time, allowed time.Duration) {
+// removalDue returns when the faulty broker must have left the routes of the node that was read.
+func (t *timeline) removalDue(f history.Fault, r history.Read) history.Time {
 	ack, _, acked := t.lastAck(f.Target, r.Node, r.Start)
 	if f.Effect == history.BrokerGone && acked && t.oneRun(r.Node, span(ack.Start, r.End)) {
-		return f.InForce, delivery
+		return t.afterRunning(f.InForce, delivery, r.Node)
 	}
 	// A stall or a restart of the node begins a fresh timeout.
-	since = f.InForce
+	since := f.InForce
 	for _, stall := range t.Stalls {
 		if stall.Reported && stall.Subject == r.Node && stall.Start <= r.End {
 			since = max(since, stall.End)
@@ -56,7 +54,8 @@ func (t *timeline) removalDue(f history.Fault, r history.Read) (since history.Ti
 			since = max(since, own.End)
 		}
 	}
-	return since, t.Timeout + lateness + delivery
+	// The timeout itself runs on through any stall that is too short to be reported.
+	return t.afterRunning(t.afterRunning(since, delivery, r.Node)+t.Timeout, lateness, r.Node)
 }
 
 func noFalseDeaths(t *timeline, v *Verdict) {

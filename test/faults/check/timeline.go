@@ -15,15 +15,22 @@ const strayTime = time.Second
 
 type link struct{ broker, node string }
 
+type wait struct {
+	start  history.Time
+	length time.Duration
+	node   string
+}
+
 // timeline answers what a round proves about a moment.
 type timeline struct {
 	*history.Round
 	acks   map[link][]history.Exchange // by End
 	stalls []history.Stall
+	waits  map[wait]history.Time // what afterRunning has worked out
 }
 
 func newTimeline(round *history.Round) *timeline {
-	t := &timeline{Round: round, acks: map[link][]history.Exchange{}, stalls: slices.Clone(round.Stalls)}
+	t := &timeline{Round: round, acks: map[link][]history.Exchange{}, stalls: slices.Clone(round.Stalls), waits: map[wait]history.Time{}}
 	for _, e := range round.Exchanges {
 		t.acks[link{e.Broker, e.Node}] = append(t.acks[link{e.Broker, e.Node}], e)
 	}
@@ -43,6 +50,19 @@ func span(start, end history.Time) history.Span { return history.Span{Start: sta
 // running counts a node that is frozen or down as stalled.
 func (t *timeline) running(s history.Span, subjects ...string) time.Duration {
 	return s.Running(t.stalls, subjects...)
+}
+
+// afterRunning returns when the node has had d of running time since start.
+func (t *timeline) afterRunning(start history.Time, d time.Duration, node string) history.Time {
+	key := wait{start, d, node}
+	if _, known := t.waits[key]; !known {
+		end := start
+		for left := d; left > 0; left = d - t.running(span(start, end), node) {
+			end += max(left, time.Millisecond)
+		}
+		t.waits[key] = end
+	}
+	return t.waits[key]
 }
 
 // faults yields those on a target that have one of the effects.
