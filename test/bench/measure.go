@@ -36,6 +36,8 @@ type cost struct {
 
 func (c cost) microsEach() float64 { return c.cpu.Seconds() * 1e6 / float64(c.requests) }
 
+func (c cost) compiling() bool { return c.compiler > c.cpu/25 }
+
 func (w workload) saturate(ctx context.Context, duration time.Duration) (c cost, _ error) {
 	compiler := load.CompilerCPU(w.Pid())
 	before, err := load.CPU(w.Pid())
@@ -65,7 +67,7 @@ func (b *bench) warm(ctx context.Context, w workload) error {
 			return err
 		}
 		b.progress("%s: warming java: %.0f µs, %d%% of it compiling", w.kase, c.microsEach(), 100*c.compiler/c.cpu)
-		if calm = append(calm[max(0, len(calm)-2):], c.microsEach()); c.compiler > c.cpu/25 {
+		if calm = append(calm[max(0, len(calm)-2):], c.microsEach()); c.compiling() {
 			calm = nil
 			// With one caller the compiler has half the core, and not a tenth.
 			gentle := w
@@ -112,6 +114,9 @@ func (b *bench) measureCost(ctx context.Context, w workload) error {
 			return err
 		}
 		b.Add(w.kase, w.name, metricCPU, c.microsEach())
+		if c.compiling() {
+			b.Notef("**Java was compiling during a run (%s).**", w.kase)
+		}
 		b.Add(w.kase, w.name, metricThroughput, float64(c.requests)/c.elapsed.Seconds())
 		b.Add(w.kase, w.name, metricBusy, 100*c.cpu.Seconds()/c.elapsed.Seconds())
 		return b.measureRSS(w.kase, w.server)

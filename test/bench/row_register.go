@@ -22,11 +22,16 @@ func registerRow(ctx context.Context, b *bench) error {
 			}
 			workloads = append(workloads, workload{each, kase, 1, func() error { return conn.Call(f.registration(0, table), nil) }})
 		}
-		err = b.interleave(ctx, workloads, b.measureCost, func(ctx context.Context, w workload) error {
-			_, err := b.remotingQuerier(ctx, w.server, f) // It verifies a route.
+		if err := b.interleave(ctx, workloads, b.measureCost); err != nil {
 			return err
-		})
+		}
 		b.atMost(1.0/3, "CPU ÷ Java's", b.ratio(kase, metricCPU, java))
-		return err
+		// A route is verified only now, since a new kind of request makes Java compile again.
+		for _, each := range servers {
+			if _, err := b.remotingQuerier(ctx, each, f); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
