@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -27,6 +28,8 @@ type Command struct {
 	Env []string
 	// Dir is the working directory; empty means this process's.
 	Dir string
+	// Stdin may be nil, for no input.
+	Stdin io.Reader
 }
 
 // Process is a started command. On Linux it is killed when this program dies.
@@ -64,7 +67,7 @@ func Start(c Command) (*Process, error) {
 
 func (c Command) prepare() *exec.Cmd {
 	cmd := exec.Command(c.Path, c.Args...)
-	cmd.Dir, cmd.WaitDelay, cmd.SysProcAttr = c.Dir, pipeGrace, dieWithParent()
+	cmd.Dir, cmd.Stdin, cmd.WaitDelay, cmd.SysProcAttr = c.Dir, c.Stdin, pipeGrace, dieWithParent()
 	inherited := slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		return strings.HasPrefix(pair, "ROUTEBOOK_") || strings.HasPrefix(pair, "OTEL_")
 	})

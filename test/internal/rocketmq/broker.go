@@ -5,15 +5,20 @@ import (
 	"strconv"
 )
 
-// smallStore keeps a broker's files small, and lets it write to a nearly full disk.
-var smallStore = map[string]string{
-	"mappedFileSizeCommitLog":    "16777216",
-	"mappedFileSizeConsumeQueue": "200000",
-	"mappedFileSizeTimerLog":     "1048576",
-	"maxHashSlotNum":             "1000",
-	"maxIndexNum":                "40000",
-	"diskMaxUsedSpaceRatio":      "95",
+// smallMachine keeps a broker's files small, and stops it from refusing messages because it is slow.
+var smallMachine = map[string]string{
+	"brokerFastFailureEnable":     "false",
+	"osPageCacheBusyTimeOutMills": "60000",
+	"mappedFileSizeCommitLog":     "16777216",
+	"mappedFileSizeConsumeQueue":  "200000",
+	"mappedFileSizeTimerLog":      "1048576",
+	"maxHashSlotNum":              "1000",
+	"maxIndexNum":                 "40000",
+	"diskMaxUsedSpaceRatio":       "95",
 }
+
+// A broker otherwise spends seconds on making up certificates for its own ports.
+var brokerFlags = []string{"-Dtls.server.mode=disabled"}
 
 // BrokerConfig describes a broker.
 type BrokerConfig struct {
@@ -48,13 +53,14 @@ func (r *Release) StartBroker(ctx context.Context, cfg BrokerConfig) (_ *Broker,
 	p, err := r.start(cfg.JVM, launch{
 		mainClass:   "org.apache.rocketmq.broker.BrokerStartup",
 		args:        []string{"-c", "broker.properties"},
+		flags:       brokerFlags,
 		nameServers: cfg.NameServers,
 		files:       map[string]string{"broker.properties": cfg.text()},
 	})
 	if err != nil {
 		return nil, err
 	}
-	if err := p.awaitBoot(ctx); err != nil {
+	if err := p.awaitBoot(ctx, "The broker"); err != nil {
 		return nil, err
 	}
 	cfg.Dir = p.Dir
@@ -66,12 +72,13 @@ func (cfg BrokerConfig) text() string {
 	if cfg.ID != 0 {
 		role = "SLAVE"
 	}
-	return propertiesText(smallStore, map[string]string{
+	return propertiesText(smallMachine, map[string]string{
 		"namesrvAddr":              cfg.NameServers,
 		"brokerClusterName":        cfg.Cluster,
 		"brokerName":               cfg.Name,
 		"brokerId":                 strconv.Itoa(cfg.ID),
 		"brokerRole":               role,
+		"slaveReadEnable":          "true", // Without it a 5.x slave refuses every pull.
 		"brokerIP1":                "127.0.0.1",
 		"brokerIP2":                "127.0.0.1",
 		"listenPort":               strconv.Itoa(cfg.Port),

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -66,6 +68,11 @@ func (p *Program) Log() string {
 	return string(text)
 }
 
+var complaint = regexp.MustCompile(`(?m)^\S+ (WARN|ERROR) .*\n`)
+
+// Complaints returns the warnings and errors in the log, most of which is statistics.
+func (p *Program) Complaints() string { return strings.Join(complaint.FindAllString(p.Log(), -1), "") }
+
 // launch is what is particular to one kind of program.
 type launch struct {
 	mainClass string
@@ -74,6 +81,9 @@ type launch struct {
 	nameServers string
 	// files are written below the home first.
 	files map[string]string
+	stdin io.Reader
+	// flags come before the caller's, which win.
+	flags []string
 }
 
 func (r *Release) start(jvm JVM, l launch) (_ *Program, err error) {
@@ -109,8 +119,8 @@ func (r *Release) command(jvm JVM, l launch, home string) proc.Command {
 		"-XX:+PerfDisableSharedMem",
 		"-Drmq.logback.configurationFile=" + filepath.Join(home, "conf", "logback.xml"),
 		"-cp", r.ClassPath,
-	}, jvm.Flags, []string{l.mainClass}, l.args)
-	return proc.Command{Path: argv[0], Args: argv[1:], Dir: home, Env: []string{
+	}, l.flags, jvm.Flags, []string{l.mainClass}, l.args)
+	return proc.Command{Path: argv[0], Args: argv[1:], Dir: home, Stdin: l.stdin, Env: []string{
 		"ROCKETMQ_HOME=" + home, "NAMESRV_ADDR=" + l.nameServers,
 	}}
 }
@@ -126,10 +136,10 @@ func (r *Release) logSettings() map[string]string {
 	}
 }
 
-// awaitBoot closes the program unless it comes up.
-func (p *Program) awaitBoot(ctx context.Context) error {
-	if _, err := p.Stdout.WaitFor(ctx, proc.Containing("boot success")); err != nil {
-		return errors.Join(fmt.Errorf("wait for RocketMQ to boot: %w\n%s%s%s", err, p.Stdout, p.Stderr, p.Log()), p.Close())
+// awaitBoot closes the program unless it says that the subject has come up.
+func (p *Program) awaitBoot(ctx context.Context, subject string) error {
+	if _, err := p.Stdout.WaitFor(ctx, proc.Containing(subject, "boot success")); err != nil {
+		return errors.Join(fmt.Errorf("wait for RocketMQ to boot: %w\n%s%s%s", err, p.Stdout, p.Stderr, p.Complaints()), p.Close())
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ func (r *Release) StartNameServer(ctx context.Context, cfg NameServerConfig) (*N
 	if err != nil {
 		return nil, err
 	}
-	if err := p.awaitBoot(ctx); err != nil {
+	if err := p.awaitBoot(ctx, "The Name Server"); err != nil {
 		return nil, err
 	}
 	return &NameServer{Program: p, Addr: loopback(port)}, nil

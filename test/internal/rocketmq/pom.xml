@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The stock programs that routebook is tested against. Fetch sets rocketmq.version. -->
+<!-- The stock programs that routebook is tested against. Fetch sets rocketmq.version and the profile. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>routebook.test</groupId>
@@ -29,6 +29,23 @@
       <version>${rocketmq.version}</version>
     </dependency>
   </dependencies>
+
+  <profiles>
+    <profile>
+      <!-- The broker container is new in 5.0. -->
+      <id>rocketmq-5</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.rocketmq</groupId>
+          <artifactId>rocketmq-container</artifactId>
+          <version>${rocketmq.version}</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>rocketmq-4</id>
+    </profile>
+  </profiles>
 
   <build>
     <plugins>

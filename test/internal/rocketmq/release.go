@@ -8,11 +8,8 @@ package rocketmq
 
 import (
 	"context"
-	"crypto/sha256"
 	_ "embed"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -40,43 +37,13 @@ type Release struct {
 
 // Fetch returns a release from the user's cache folder. Maven fills that on first use.
 func Fetch(ctx context.Context, version string) (*Release, error) {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return nil, err
-	}
-	digest := sha256.Sum256(pom)
-	dir := filepath.Join(cache, "routebook", fmt.Sprintf("rocketmq-%s-%x", version, digest[:4]))
-	if _, err = os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-		err = resolve(ctx, version, dir)
-	}
+	major, _, _ := strings.Cut(version, ".")
+	dir, err := cached("rocketmq-"+version, "pom.xml", pom, exec.CommandContext(ctx,
+		"mvn", "--batch-mode", "--quiet", "dependency:copy-dependencies", "-Procketmq-"+major,
+		"-Drocketmq.version="+version, "-DincludeScope=runtime", "-DoutputDirectory="+outputDir))
 	if err != nil {
 		return nil, fmt.Errorf("fetch RocketMQ %s (`make interop-prepare` does it, with Maven and a network): %w", version, err)
 	}
 	jars, err := filepath.Glob(filepath.Join(dir, "*.jar"))
 	return &Release{Version: version, ClassPath: strings.Join(jars, string(os.PathListSeparator))}, err
-}
-
-// resolve makes dir appear whole or not at all, since clones share the cache.
-func resolve(ctx context.Context, version, dir string) error {
-	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
-		return err
-	}
-	work, err := os.MkdirTemp(filepath.Dir(dir), "fetching-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(work)
-	if err := os.WriteFile(filepath.Join(work, "pom.xml"), pom, 0o644); err != nil {
-		return err
-	}
-	maven := exec.CommandContext(ctx, "mvn", "--batch-mode", "--quiet", "dependency:copy-dependencies",
-		"-Drocketmq.version="+version, "-DincludeScope=runtime", "-DoutputDirectory=jars")
-	maven.Dir = work
-	if output, err := maven.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, output)
-	}
-	if err := os.Rename(filepath.Join(work, "jars"), dir); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil
 }

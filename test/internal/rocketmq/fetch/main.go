@@ -1,4 +1,4 @@
-// Command fetch puts the stock RocketMQ releases into the user's cache folder.
+// Command fetch puts the stock RocketMQ releases, and the shell compiled for each, into the user's cache folder.
 package main
 
 import (
@@ -10,7 +10,11 @@ import (
 
 func main() {
 	for _, version := range rocketmq.Versions {
-		if _, err := rocketmq.Fetch(context.Background(), version); err != nil {
+		release, err := rocketmq.Fetch(context.Background(), version)
+		if err == nil {
+			_, err = release.CompileShell(context.Background())
+		}
+		if err != nil {
 			log.Fatal(err)
 		}
 	}

@@ -1,0 +1,132 @@
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.rocketmq.client.ClientConfig;
+import org.apache.rocketmq.client.consumer.DefaultMQPushConsumer;
+import org.apache.rocketmq.client.consumer.listener.ConsumeConcurrentlyStatus;
+import org.apache.rocketmq.client.consumer.listener.ConsumeOrderlyStatus;
+import org.apache.rocketmq.client.consumer.listener.MessageListenerConcurrently;
+import org.apache.rocketmq.client.consumer.listener.MessageListenerOrderly;
+import org.apache.rocketmq.client.exception.MQClientException;
+import org.apache.rocketmq.client.producer.DefaultMQProducer;
+import org.apache.rocketmq.client.producer.SendResult;
+import org.apache.rocketmq.client.producer.SendStatus;
+import org.apache.rocketmq.common.consumer.ConsumeFromWhere;
+import org.apache.rocketmq.common.message.Message;
+import org.apache.rocketmq.common.message.MessageExt;
+import org.apache.rocketmq.tools.command.MQAdminStartup;
+
+/**
+ * Drives the stock client and mqadmin, which find their name servers in NAMESRV_ADDR.
+ * Each line of standard input is a command, with tabs between its words:
+ *
+ * <pre>
+ * mqadmin ARG...                 what bin/mqadmin does
+ * property KEY VALUE             sets a system property
+ * send TOPIC PREFIX COUNT        sends PREFIX0, PREFIX1, ... and prints the queues that took them
+ * consume GROUP TOPIC [orderly]  starts a push consumer at the first offset
+ * received GROUP                 prints the bodies that it has had
+ * suspend GROUP, resume GROUP
+ * </pre>
+ */
+public final class Shell {
+    private static final int ROUTE_POLL_MILLIS = 1_000;
+    private static final int SEND_TIMEOUT_MILLIS = 30_000;
+
+    private final Map<String, DefaultMQPushConsumer> consumers = new HashMap<>();
+    private final Map<String, Set<String>> received = new HashMap<>();
+    private DefaultMQProducer producer;
+
+    private Shell() {}
+
+    public static void main(String[] args) throws IOException {
+        // mqadmin reports a failure only as a stack trace, which belongs with that command's output.
+        System.setErr(System.out);
+        Shell shell = new Shell();
+        BufferedReader input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+        for (String line = input.readLine(); line != null; line = input.readLine()) {
+            String[] words = line.split("\t", -1);
+            try {
+                shell.run(words[0], Arrays.copyOfRange(words, 1, words.length));
+            } catch (Exception failure) {
+                failure.printStackTrace();
+            }
+            System.out.printf("%n-- end of output --%n");
+        }
+        System.exit(0);
+    }
+
+    private void run(String command, String[] args) throws Exception {
+        switch (command) {
+            case "mqadmin" -> MQAdminStartup.main(args);
+            case "property" -> System.setProperty(args[0], args[1]);
+            case "send" -> send(args[0], args[1], Integer.parseInt(args[2]));
+            case "consume" -> consume(args[0], args[1], args.length > 2);
+            case "received" -> System.out.print(String.join("\n", received.get(args[0])));
+            case "suspend" -> consumers.get(args[0]).suspend();
+            case "resume" -> consumers.get(args[0]).resume();
+            default -> throw new IllegalArgumentException("no such command: " + command);
+        }
+    }
+
+    private void send(String topic, String prefix, int count) throws Exception {
+        if (producer == null) {
+            producer = new DefaultMQProducer("java-producer");
+            configure(producer, "producer");
+            producer.setSendMsgTimeout(SEND_TIMEOUT_MILLIS);
+            producer.start();
+        }
+        Set<String> queues = new TreeSet<>();
+        for (int i = 0; i < count; i++) {
+            SendResult result = producer.send(new Message(topic, (prefix + i).getBytes(UTF_8)));
+            if (result.getSendStatus() != SendStatus.SEND_OK) {
+                throw new IllegalStateException(result.toString());
+            }
+            queues.add(result.getMessageQueue().getBrokerName() + "/" + result.getMessageQueue().getQueueId());
+        }
+        System.out.printf("sent %d to %s", count, queues);
+    }
+
+    private void consume(String group, String topic, boolean orderly) throws MQClientException {
+        Set<String> bodies = ConcurrentHashMap.newKeySet();
+        DefaultMQPushConsumer consumer = new DefaultMQPushConsumer(group);
+        configure(consumer, group);
+        consumer.setConsumeFromWhere(ConsumeFromWhere.CONSUME_FROM_FIRST_OFFSET);
+        consumer.subscribe(topic, "*");
+        if (orderly) {
+            consumer.registerMessageListener((MessageListenerOrderly) (messages, context) -> {
+                collect(messages, bodies);
+                return ConsumeOrderlyStatus.SUCCESS;
+            });
+        } else {
+            consumer.registerMessageListener((MessageListenerConcurrently) (messages, context) -> {
+                collect(messages, bodies);
+                return ConsumeConcurrentlyStatus.CONSUME_SUCCESS;
+            });
+        }
+        consumers.put(group, consumer);
+        received.put(group, bodies);
+        consumer.start();
+    }
+
+    private static void collect(List<MessageExt> messages, Set<String> bodies) {
+        for (MessageExt message : messages) {
+            bodies.add(new String(message.getBody(), UTF_8));
+        }
+    }
+
+    /** Gives a client its own connections and routes, as a process of its own would have. */
+    private static void configure(ClientConfig client, String instance) {
+        client.setInstanceName(instance);
+        client.setPollNameServerInterval(ROUTE_POLL_MILLIS);
+    }
+}
