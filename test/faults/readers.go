@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -95,6 +96,8 @@ type watcher struct {
 	node *node
 	view atomic.Pointer[history.View]
 }
+
+func (w *watcher) holds() history.View { return *cmp.Or(w.view.Load(), new(history.View)) }
 
 type routeSet map[string]*pb.Route
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 
 	"github.com/routebook/routebook/client"
@@ -96,29 +97,17 @@ func (f *fleet) settle(ctx context.Context, watchers []*watcher) error {
 	if err != nil {
 		return err
 	}
-	for _, n := range f.nodes {
-		if err := f.awaitRoutes(ctx, n, want); err != nil {
-			return err
-		}
-	}
-	for _, w := range watchers {
-		ending := history.Ending{Watcher: w.name, Want: want}
-		for range catchUpQueries {
-			if view := w.view.Load(); view != nil {
-				ending.Got = *view
-			}
-			if ending.Got.Equal(want) {
-				break
-			}
-			sleep(ctx, pollPeriod)
-			for _, n := range f.nodes {
-				err = errors.Join(err, f.awaitRoutes(ctx, n, want))
-			}
-			if err != nil {
+	behind := func(w *watcher) bool { return !w.holds().Equal(want) }
+	for queries := 0; queries == 0 || queries < catchUpQueries && slices.ContainsFunc(watchers, behind); queries++ {
+		for _, n := range f.nodes {
+			if err := f.awaitRoutes(ctx, n, want); err != nil {
 				return err
 			}
 		}
-		record(&f.recorder, &f.round.Endings, ending)
+		sleep(ctx, pollPeriod)
+	}
+	for _, w := range watchers {
+		record(&f.recorder, &f.round.Endings, history.Ending{Watcher: w.name, Got: w.holds(), Want: want})
 	}
 	for _, b := range f.brokers {
 		err = errors.Join(err, b.current.Load().Signal(resumeSignal))

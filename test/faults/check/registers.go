@@ -31,18 +31,19 @@ func durability(t *timeline, v *Verdict) {
 // It judges those reads for which applies accepts the last acknowledged write.
 func (t *timeline) expectAckedWrites(v *Verdict, applies func(write, read history.Op) bool) {
 	for register, ops := range t.registers() {
-		for _, read := range ops {
+		writes := slices.DeleteFunc(slices.Clone(ops), func(op history.Op) bool { return !op.Write })
+		for _, read := range slices.DeleteFunc(ops, func(op history.Op) bool { return op.Write }) {
 			var last history.Op
-			for _, w := range ops {
-				if w.Write && !w.Unknown && w.End < read.Start && w.Start >= last.Start {
+			for _, w := range writes {
+				if !w.Unknown && w.End < read.Start && w.Start >= last.Start {
 					last = w
 				}
 			}
-			if read.Write || !last.Write || !applies(last, read) {
+			if !last.Write || !applies(last, read) {
 				continue
 			}
-			current := slices.ContainsFunc(ops, func(w history.Op) bool {
-				return w.Write && w.Value == read.Value && w.Start <= read.End && (w.Unknown || w.End >= last.Start)
+			current := slices.ContainsFunc(writes, func(w history.Op) bool {
+				return w.Value == read.Value && w.Start <= read.End && (w.Unknown || w.End >= last.Start)
 			})
 			v.expect(current, "%v read %d at %d, but %d was acknowledged at %d", register, read.Value, read.Start, last.Value, last.End)
 		}
