@@ -85,6 +85,9 @@ type LiveBroker struct {
 	claimGiven bool
 	// declared is kept for standbys and slaves too, so that a ping can promote them.
 	declared *Table
+	// holders and author are those of [SharedClaim].
+	holders []Holder
+	author  string
 }
 
 // TopicCount is the size of the table that the broker declared.
@@ -92,10 +95,20 @@ func (b *LiveBroker) TopicCount() int { return b.declared.Len() }
 
 func (b *LiveBroker) restored() bool { return b.Hold.kind == HoldRestored }
 
+// describedAs compares what the broker has said of itself.
+func (b *LiveBroker) describedAs(old *LiveBroker) bool {
+	return old != nil && b.equal(&old.Broker) && b.DataVersion == old.DataVersion && b.Timeout == old.Timeout &&
+		b.ClaimedAt.Equal(old.ClaimedAt) && b.claimGiven == old.claimGiven && b.declared.digest == old.declared.digest
+}
+
 func (b *LiveBroker) unchangedFrom(old *LiveBroker) bool {
-	return old != nil && b.equal(&old.Broker) && b.DataVersion == old.DataVersion &&
-		b.Standby == old.Standby && b.ClaimedAt.Equal(old.ClaimedAt) && b.Timeout == old.Timeout &&
-		b.Hold == old.Hold && b.declared.digest == old.declared.digest
+	return b.describedAs(old) && b.Standby == old.Standby && b.RegisteredAt.Equal(old.RegisteredAt) &&
+		b.Hold == old.Hold && slices.Equal(b.holders, old.holders) && b.author == old.author
+}
+
+// promotedFrom reports whether a seat, if b has one, is new to it.
+func (b *LiveBroker) promotedFrom(old *LiveBroker) bool {
+	return old == nil || old.Standby || !old.sameClaim(&b.Broker)
 }
 
 // Standing is where a broker stands in its group.

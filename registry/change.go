@@ -18,8 +18,10 @@ type change struct {
 	// ended and regrouped are told only after the new state is visible.
 	ended     []endedHold
 	regrouped []*Group
-	// lapsed names the drains that ended by themselves.
-	lapsed []string
+	// lapsed has the drains that ended by themselves.
+	lapsed []*Drain
+	// merging says that the change is the work of other nodes.
+	merging bool
 }
 
 type endedHold struct {
@@ -50,7 +52,7 @@ func (c *change) save(g *Group, why *Departure) {
 	g.settleOwner()
 	g.Members = slices.DeleteFunc(slices.Clone(g.claims), func(b *LiveBroker) bool { return b.Standby })
 	slices.SortFunc(g.Members, func(a, b *LiveBroker) int { return cmp.Compare(a.ID, b.ID) })
-	g.digest = g.sumUp()
+	g.digest, g.lastLoss = g.sumUp(), cmp.Or(why, g.lastLoss)
 	c.settleDrain(old, g)
 	if len(g.Members) == 0 || g.Cluster != old.Cluster {
 		delete(c.registry.absences, g.Name)
@@ -188,16 +190,6 @@ func (c *change) end(h *Hold, err error) {
 	c.ended = append(c.ended, endedHold{h, err})
 }
 
-// remove ends a broker's registration.
-func (c *change) remove(b *LiveBroker, cause Cause, err error) {
-	c.end(b.Hold, err)
-	c.removals[cause]++
-	c.reportLeft(b, cause)
-	g := c.draft(b.Name)
-	g.withdraw(&b.Broker)
-	c.save(g, c.departure(b, cause))
-}
-
 func (c *change) departure(b *LiveBroker, cause Cause) *Departure {
 	return &Departure{Broker: b.Broker, Cause: cause, Time: c.now}
 }
@@ -208,8 +200,8 @@ func (c *change) commit() {
 		r.watchers.publish(&r.published, r.working.snapshot(), c.touched.sealed())
 	}
 	if r.cfg.Store != nil {
-		for _, name := range c.lapsed {
-			r.lapsedDrains.Store(name, nil)
+		for _, drain := range c.lapsed {
+			r.lapsedDrains.Store(drain.Name, drain)
 		}
 	}
 	for _, feed := range r.feeds {

@@ -16,21 +16,29 @@ type tableChange struct {
 // claim puts b in its group in place of old, and applies its topics as its role there allows.
 func (c *change) claim(b, old *LiveBroker, topics tableChange) {
 	if old != nil && old.Name != b.Name {
-		left := c.draft(old.Name)
-		left.withdraw(&old.Broker)
-		c.save(left, c.departure(old, CauseMoved))
+		c.moveOut(old)
+	}
+	if !b.describedAs(old) {
+		b.author = c.registry.cfg.Node
 	}
 	before, _ := c.groups.Get(b.Name)
 	before = cmp.Or(before, noGroup)
 	g := c.draft(b.Name)
 	g.admit(b, old)
-	promoted := old == nil || old.Standby || !old.sameClaim(&b.Broker)
-	g.Topics = c.topicsAfter(g, b, topics, promoted)
+	g.Topics = c.topicsAfter(g, b, topics, b.promotedFrom(old))
 	if b.unchangedFrom(old) && g.Topics.digest == before.Topics.digest {
 		return
 	}
 	c.reportClaim(b, old)
 	c.save(g, c.departureFrom(before, g, b))
+}
+
+// moveOut takes a broker out of its group, for one of another name.
+func (c *change) moveOut(b *LiveBroker) {
+	left, why := c.draft(b.Name), c.departure(b, CauseMoved)
+	c.noteEnded(b.holders, why)
+	left.withdraw(&b.Broker)
+	c.save(left, why)
 }
 
 func (c *change) topicsAfter(g *Group, b *LiveBroker, topics tableChange, promoted bool) *Table {

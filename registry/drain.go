@@ -72,7 +72,8 @@ func (r *Registry) Drain(ctx context.Context, req DrainRequest) (DrainEffect, er
 	}
 	effect := s.effectOf(req.Name, drain)
 	effect.Changed = drain != old && (old == nil || old.UntilRestart != drain.UntilRestart || old.Reason != drain.Reason)
-	if req.ValidateOnly || drain == old {
+	// A shared store may be ahead of this node, so it is told even what seems to change nothing.
+	if req.ValidateOnly || drain == old && !r.shares() {
 		return effect, nil
 	}
 	return effect, r.persist(
@@ -93,7 +94,7 @@ func (r *Registry) Undrain(ctx context.Context, req DrainRequest) (DrainEffect, 
 	s := r.State()
 	effect := s.effectOf(req.Name, nil)
 	effect.Changed = s.Drain(req.Name) != nil
-	if _, stillStored := r.lapsedDrains.Load(req.Name); req.ValidateOnly || !effect.Changed && !stillStored {
+	if _, stillStored := r.lapsedDrains.Load(req.Name); req.ValidateOnly || !effect.Changed && !stillStored && !r.shares() {
 		return effect, nil
 	}
 	return effect, r.persist(
@@ -162,10 +163,10 @@ func (c *change) setDrain(name string, drain *Drain) {
 // settleDrain marks a draft as drained, unless its new master ends the drain.
 func (c *change) settleDrain(old, g *Group) {
 	drain := c.Drain(g.Name)
-	if g.Drained = drain != nil; g.Drained && drain.UntilRestart && restarted(old.Master(), g.Master()) && !c.ranAllAlong(old, g.Master(), drain) {
+	if g.Drained = drain != nil; g.Drained && drain.UntilRestart && !c.merging && restarted(old.Master(), g.Master()) && !c.ranAllAlong(old, g.Master(), drain) {
 		g.Drained = false
 		c.drains.Delete(g.Name)
-		c.lapsed = append(c.lapsed, g.Name)
+		c.lapsed = append(c.lapsed, drain)
 		c.report(EventUndrained, &g.Master().Broker, "%s/%s is undrained: its master registered again", g.Cluster, g.Name)
 	}
 }

@@ -93,7 +93,7 @@ func (c *change) expire(now time.Duration) {
 		case h.busy.Load() > 0:
 			r.scheduleLocked(h, now+1)
 		case h.seen.CompareAndSwap(seen, ^seen):
-			c.remove(b, CauseExpired, ErrExpired)
+			c.dropHolds(b, CauseExpired, ErrExpired, func(h Holder) bool { return r.isOwn(h) || !r.isRunning(h) })
 		}
 	}
 }
@@ -108,7 +108,9 @@ func (r *Registry) scheduleLocked(h *Hold, due time.Duration) {
 
 // retireLocked makes every later ping fail.
 func (r *Registry) retireLocked(h *Hold) {
-	heap.Remove(&r.deadlines, h.slot)
+	if h.slot >= 0 {
+		heap.Remove(&r.deadlines, h.slot)
+	}
 	for {
 		if seen := h.seen.Load(); seen < 0 || h.seen.CompareAndSwap(seen, ^seen) {
 			return

@@ -15,6 +15,8 @@ type Group struct {
 	digest Digest
 	// lastMaster explains a group that has no master.
 	lastMaster *Departure
+	// lastLoss is the reason for any topic that the last change took.
+	lastLoss *Departure
 }
 
 // Master returns the member with id 0, or nil.

@@ -34,7 +34,9 @@ type Hold struct {
 	id       string
 	kind     HoldKind
 	key      string // the broker's identityKey
-	peer     atomic.Pointer[string]
+	// remote marks one that stands for the holds of other nodes. It does not expire.
+	remote bool
+	peer   atomic.Pointer[string]
 
 	// seen is the clock at the last sign of life. It is inverted, and so negative, once the hold has ended.
 	seen atomic.Int64
@@ -53,6 +55,8 @@ type Hold struct {
 	// The writer's own: when to look at the hold next, and its place in the heap.
 	due  time.Duration
 	slot int
+	// own is the broker as it last described itself through this hold.
+	own *LiveBroker
 }
 
 func (r *Registry) newHold(kind HoldKind, b *Broker) *Hold {
@@ -74,8 +78,11 @@ func (h *Hold) Kind() HoldKind { return h.kind }
 // Peer is the address that the broker's last registration came from.
 func (h *Hold) Peer() string { return *h.peer.Load() }
 
-// LastSeen is the time of the broker's last sign of life.
+// LastSeen is the time of the broker's last sign of life, or zero if only other nodes hear from it.
 func (h *Hold) LastSeen() time.Time {
+	if h.remote {
+		return time.Time{}
+	}
 	seen := h.seen.Load()
 	return h.registry.clock.start.Add(time.Duration(max(seen, ^seen)))
 }
@@ -130,7 +137,7 @@ func (h *Hold) Release() {
 	// A stopped registry keeps its brokers, so there is no failure to report.
 	_ = h.registry.write(func(c *change) error {
 		if b := h.brokerIn(c.State); b != nil {
-			c.remove(b, CauseClosed, ErrReleased)
+			c.dropHolds(b, CauseClosed, ErrReleased, h.registry.isOwn)
 		}
 		return nil
 	})

@@ -122,15 +122,14 @@ func (c *change) prune(t *Table, b *LiveBroker, table *Table) *Table {
 
 // Adopt takes a sign of life that names a broker and no hold, as RocketMQ's heartbeats do.
 // It returns the broker, or nil if there is none that such a sign may keep alive.
-// A restored broker gets a new HoldRemoting, which is then the caller's to release.
+// A broker that is restored, or that only other nodes hold, gets a new HoldRemoting, which is then the caller's to release.
 func (r *Registry) Adopt(cluster, address, peer string) (b *LiveBroker, adopted bool, err error) {
-	if b = r.State().Broker(cluster, address); b != nil && b.restored() {
+	if b = r.State().Broker(cluster, address); b != nil && b.adoptable() {
 		err = r.write(func(c *change) error {
 			old := c.Broker(cluster, address)
-			if b, adopted = old, old != nil && old.restored(); adopted {
+			if b, adopted = old, old != nil && old.adoptable(); adopted {
 				b = new(*old)
-				c.takeOver(HoldRemoting, b, old)
-				b.Hold.peer.Store(&peer)
+				c.takeOver(HoldRemoting, b, old, peer)
 				b.Hold.wantsTable.Store(true)
 				c.claim(b, old, tableChange{})
 				c.keepAlive(b)
@@ -142,6 +141,10 @@ func (r *Registry) Adopt(cluster, address, peer string) (b *LiveBroker, adopted 
 		return nil, false, err
 	}
 	return b, adopted, nil
+}
+
+func (b *LiveBroker) adoptable() bool {
+	return b.restored() || b.Hold.remote && b.Hold.kind == HoldRemoting
 }
 
 // HasTable reports whether the node has all that the broker would register under this claim and version.

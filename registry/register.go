@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 )
 
@@ -52,7 +53,7 @@ func (r *Registry) Register(ctx context.Context, kind HoldKind, reg Registration
 		if reg.precedes(old) {
 			return nil, ErrSuperseded
 		}
-		if kind == HoldLease && old != nil && old.Hold.kind == HoldLease &&
+		if kind == HoldLease && old != nil && old.local() && old.Hold.kind == HoldLease &&
 			(reg.ClaimedAt.IsZero() || reg.ClaimedAt.Equal(old.ClaimedAt) || !old.sameClaim(&reg.Broker)) {
 			return old.Hold, nil
 		}
@@ -130,8 +131,8 @@ func (r *Registry) tableOf(reg *Registration) (*Table, error) {
 }
 
 func (reg *Registration) check() error {
-	if reg.Timeout < MinTimeout || reg.Timeout > MaxTimeout {
-		return Invalid("timeout", "is %v; it must be from %v to %v", reg.Timeout, MinTimeout, MaxTimeout)
+	if err := checkTimeout(reg.Timeout); err != nil {
+		return err
 	}
 	if time.Until(reg.ClaimedAt) > maxClockLead {
 		return Invalid("claimed_at", "is %s, more than a day ahead of this node's clock", reg.ClaimedAt.UTC().Format(timeLayout))
@@ -141,7 +142,7 @@ func (reg *Registration) check() error {
 
 // precedes reports whether reg comes from a process that b has since replaced, such as one that was frozen.
 func (reg *Registration) precedes(b *LiveBroker) bool {
-	return b != nil && b.Hold.kind == HoldStream && b.claimGiven && b.sameClaim(&reg.Broker) &&
+	return b != nil && b.local() && b.Hold.kind == HoldStream && b.claimGiven && b.sameClaim(&reg.Broker) &&
 		!reg.ClaimedAt.IsZero() && reg.ClaimedAt.Before(b.ClaimedAt)
 }
 
@@ -165,10 +166,18 @@ func (c *change) register(kind HoldKind, reg *Registration, table *Table, old *L
 		Broker: reg.Broker, DataVersion: reg.DataVersion, Timeout: reg.Timeout, Hold: hold, declared: table,
 		ClaimedAt: c.now, RegisteredAt: c.now, claimGiven: !reg.ClaimedAt.IsZero(),
 	}
-	if old != nil && old.Name == b.Name {
-		b.RegisteredAt = old.RegisteredAt
+	switch {
+	case old == nil:
+	case old.Name == b.Name:
+		b.RegisteredAt, b.holders, b.author = old.RegisteredAt, old.holders, old.author
 		if old.ID == b.ID {
 			b.ClaimedAt = old.ClaimedAt
+		}
+	default:
+		b.holders = holdersWhere(old.holders, c.registry.isOwn)
+		// Other nodes tell which group a broker has moved to by this time, whatever their clocks say.
+		if !b.RegisteredAt.After(old.RegisteredAt) {
+			b.RegisteredAt = old.RegisteredAt.Add(1)
 		}
 	}
 	if b.claimGiven {
@@ -180,12 +189,13 @@ func (c *change) register(kind HoldKind, reg *Registration, table *Table, old *L
 		b.declared = c.accumulate(old.declared, table)
 	}
 	if hold == nil {
-		c.takeOver(kind, b, old)
+		c.takeOver(kind, b, old, reg.Peer)
 	}
 	if table != nil {
 		b.Hold.wantsTable.Store(partial && old != nil && (old.restored() || old.Hold.wantsTable.Load()))
 	}
 	b.Hold.peer.Store(new(reg.Peer))
+	b.Hold.own = b
 	c.claim(b, old, tableChange{registered: true, whole: table})
 	c.keepAlive(b)
 	return Grant{Hold: b.Hold, Timeout: b.Timeout, Standing: c.Standing(b), TableSkipped: table == nil}, nil
@@ -202,8 +212,12 @@ func (c *change) checkRoom(b *Broker, old *LiveBroker) error {
 }
 
 // takeOver gives b a new hold, and ends the one that it had.
-func (c *change) takeOver(kind HoldKind, b, old *LiveBroker) {
-	b.Hold = c.registry.newHold(kind, &b.Broker)
+func (c *change) takeOver(kind HoldKind, b, old *LiveBroker, peer string) {
+	r := c.registry
+	b.Hold = r.newHold(kind, &b.Broker)
+	b.Hold.peer.Store(&peer)
+	b.Hold.own = b
+	b.holders = r.withOwn(holdersWhere(b.holders, r.isRunning), Holder{Node: r.cfg.Node, ID: b.Hold.id, Kind: kind, Peer: peer})
 	switch {
 	case old == nil:
 	case b.claimGiven && old.claimGiven && b.ClaimedAt.Equal(old.ClaimedAt):
@@ -237,13 +251,19 @@ func (h *Hold) Update(ctx context.Context, update TopicUpdate) (err error) {
 			return h.Err()
 		}
 		b := *old
-		b.declared = r.edit(old.declared, edits)
+		b.declared = r.edit(h.own.declared, edits)
 		if err := r.checkTopicCount("put", b.declared.Len()); err != nil {
 			return err
 		}
 		// The old version no longer describes the table, so it must not let a renewal skip it.
 		b.DataVersion = *cmp.Or(update.DataVersion, &DataVersion{StateVersion: old.DataVersion.StateVersion})
-		c.claim(&b, old, tableChange{edits: edits})
+		topics := tableChange{edits: edits}
+		if h.own.declared.digest != old.declared.digest {
+			// Another node has heard more or less of this broker than this stream has said.
+			topics = tableChange{registered: true, whole: b.declared}
+		}
+		h.own = &b
+		c.claim(&b, old, topics)
 		c.keepAlive(&b)
 		return nil
 	})
@@ -257,8 +277,9 @@ func (r *Registry) Unregister(cluster, address, holdID string) (removed bool, er
 	}
 	err = r.write(func(c *change) error {
 		b := c.Broker(cluster, address)
-		if removed = b != nil && (holdID == "" || holdID == b.Hold.id); removed {
-			c.remove(b, CauseUnregistered, ErrUnregistered)
+		match := func(h Holder) bool { return holdID == "" || holdID == h.ID }
+		if removed = b != nil && (holdID == "" || slices.ContainsFunc(b.holders, match)); removed {
+			c.dropHolds(b, CauseUnregistered, ErrUnregistered, match)
 		}
 		return nil
 	})

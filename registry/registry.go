@@ -25,6 +25,8 @@ type Config struct {
 	MaxWatchers int
 	// Store may be nil, to keep drains and values in memory only.
 	Store Store
+	// Node is set if nodes share their routes. No other node or run may have the same.
+	Node string
 }
 
 // Registry holds the route tables. Its methods are safe for concurrent use.
@@ -54,12 +56,13 @@ type Registry struct {
 	turnstile chan struct{}
 
 	// mu makes its holder the one writer. It is taken before watchers.mu and events.mu.
-	mu         sync.Mutex
-	working    State
-	deadlines  deadlineHeap
-	lastChange time.Time
-	feeds      []*GroupFeed
-	absences   map[string]map[string]absence // by group, then topic
+	mu           sync.Mutex
+	working      State
+	deadlines    deadlineHeap
+	lastChange   time.Time
+	runningNodes map[string]bool
+	feeds        []*GroupFeed
+	absences     map[string]map[string]absence // by group, then topic
 }
 
 // New returns an empty Registry. Brokers expire only while [Registry.Run] is running.

@@ -26,7 +26,7 @@ func (c *change) reportClaim(b, old *LiveBroker) {
 	case old.Standby && !b.Standby:
 		c.report(EventJoined, &b.Broker, "%s left standby and is routed", b)
 	case old.restored() && !b.restored():
-		c.report(EventJoined, &b.Broker, "%s is back after the node's restart", b)
+		c.report(EventJoined, &b.Broker, "%s is back after its node stopped", b)
 	}
 }
 

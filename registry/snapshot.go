@@ -43,12 +43,23 @@ func (s *State) Snapshot(name string) (GroupSnapshot, bool) {
 	}
 	snapshot := GroupSnapshot{Name: name, Topics: g.Topics}
 	for _, b := range g.Members {
-		snapshot.Members = append(snapshot.Members, MemberSnapshot{
-			Broker: b.Broker, DataVersion: b.DataVersion, Timeout: b.Timeout,
-			RegisteredAt: b.RegisteredAt, ClaimedAt: b.ClaimedAt, ClaimGiven: b.claimGiven,
-		})
+		snapshot.Members = append(snapshot.Members, b.snapshot())
 	}
 	return snapshot, true
+}
+
+func (b *LiveBroker) snapshot() MemberSnapshot {
+	return MemberSnapshot{
+		Broker: b.Broker, DataVersion: b.DataVersion, Timeout: b.Timeout,
+		RegisteredAt: b.RegisteredAt, ClaimedAt: b.ClaimedAt, ClaimGiven: b.claimGiven,
+	}
+}
+
+func (m *MemberSnapshot) live(declared *Table) *LiveBroker {
+	return &LiveBroker{
+		Broker: m.Broker, DataVersion: m.DataVersion, Timeout: m.Timeout,
+		RegisteredAt: m.RegisteredAt, ClaimedAt: m.ClaimedAt, claimGiven: m.ClaimGiven, declared: declared,
+	}
 }
 
 // Restore fills an empty registry, and writes nothing to its store. Each broker gets a
@@ -83,11 +94,9 @@ func (r *Registry) Restore(snapshot Snapshot) error {
 func (c *change) restoreGroup(saved GroupSnapshot) {
 	g := &Group{Name: saved.Name, Cluster: saved.Members[0].Broker.Cluster, Topics: saved.Topics}
 	for _, m := range saved.Members {
-		g.claims = append(g.claims, &LiveBroker{
-			Broker: m.Broker, DataVersion: m.DataVersion, Timeout: m.Timeout, RegisteredAt: m.RegisteredAt,
-			ClaimedAt: m.ClaimedAt, claimGiven: m.ClaimGiven, declared: saved.Topics,
-			Hold: c.registry.newHold(HoldRestored, &m.Broker),
-		})
+		b := m.live(saved.Topics)
+		b.Hold = c.registry.newHold(HoldRestored, &m.Broker)
+		g.claims = append(g.claims, b)
 	}
 	c.save(g, nil)
 }

@@ -20,6 +20,7 @@ type State struct {
 	standbys      btree.Map[string, *LiveBroker] // by rosterKey
 	lostTopics    recent[*Departure]
 	lostGroups    recent[*Departure]
+	endedHolds    recent[*Departure] // by hold ID
 	drains        btree.Map[string, *Drain]
 	values        btree.Map[string, Value] // by namespace and key
 	// orders repeats OrderNamespace by topic, so that a lookup builds no key.
@@ -46,6 +47,7 @@ func (s *State) snapshot() *State {
 	frozen.standbys = *s.standbys.Copy()
 	frozen.lostTopics = s.lostTopics.snapshot()
 	frozen.lostGroups = s.lostGroups.snapshot()
+	frozen.endedHolds = s.endedHolds.snapshot()
 	frozen.drains = *s.drains.Copy()
 	frozen.values = *s.values.Copy()
 	frozen.orders = *s.orders.Copy()

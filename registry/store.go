@@ -7,6 +7,8 @@ import (
 
 // Store keeps drains and values. Each method returns once its change is durable, and is safe to repeat.
 // The registry makes one call at a time, and no query, ping or registration waits for it.
+//
+// A store that nodes share hands every change to [Registry.Merge], its caller's own before it returns.
 type Store interface {
 	SaveDrain(ctx context.Context, drain Drain) error
 	DeleteDrain(ctx context.Context, name string) error
@@ -25,6 +27,9 @@ func (r *Registry) persist(store func(Store) error, apply func(*change)) error {
 			return fmt.Errorf("%w: %w", ErrNotStored, err)
 		}
 	}
+	if r.shares() {
+		return nil
+	}
 	return r.write(func(c *change) error { apply(c); return nil })
 }
 
@@ -33,14 +38,14 @@ func (r *Registry) persist(store func(Store) error, apply func(*change)) error {
 func (r *Registry) FlushDrains(ctx context.Context) (err error) {
 	r.storeMu.Lock()
 	defer r.storeMu.Unlock()
-	r.lapsedDrains.Range(func(name, _ any) bool {
+	r.lapsedDrains.Range(func(name, drain any) bool {
 		// Forgotten first, so that a drain that lapses again meanwhile is not missed.
 		r.lapsedDrains.Delete(name)
 		if r.State().Drain(name.(string)) == nil {
 			err = r.cfg.Store.DeleteDrain(ctx, name.(string))
 		}
 		if err != nil {
-			r.lapsedDrains.Store(name, nil)
+			r.lapsedDrains.Store(name, drain)
 		}
 		return err == nil
 	})

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"errors"
 	"iter"
 	"slices"
 	"sort"
@@ -52,6 +53,19 @@ func compareRows(a, b row) int { return strings.Compare(a.name, b.name) }
 
 // Len is the number of topics.
 func (t *Table) Len() int { return t.size }
+
+// Digest identifies the table's content.
+func (t *Table) Digest() Digest { return t.digest }
+
+// JoinChunks returns the table that has these chunks.
+func JoinChunks(chunks []*Chunk) (*Table, error) {
+	for i := 1; i < len(chunks); i++ {
+		if chunks[i-1].lastName() >= chunks[i].rows[0].name {
+			return nil, errors.New("the chunks of a table are out of order")
+		}
+	}
+	return newTable(chunks), nil
+}
 
 // Chunks returns the table's parts in order.
 func (t *Table) Chunks() []*Chunk { return t.chunks }

@@ -40,6 +40,11 @@ func (c *change) dropTopics(g *Group, removals []row) {
 			b := *old
 			b.declared = without(old.declared)
 			b.Hold.wantsTable.Store(true)
+			if b.local() {
+				own := *b.Hold.own
+				own.declared = without(own.declared)
+				b.Hold.own = &own
+			}
 			g.claims[i] = &b
 		}
 	}

@@ -104,6 +104,13 @@ func validHost(host string) bool {
 	})
 }
 
+func checkTimeout(timeout time.Duration) error {
+	if timeout < MinTimeout || timeout > MaxTimeout {
+		return Invalid("timeout", "is %v; it must be from %v to %v", timeout, MinTimeout, MaxTimeout)
+	}
+	return nil
+}
+
 func firstError(errs ...error) error {
 	for _, err := range errs {
 		if err != nil {

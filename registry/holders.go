@@ -1,0 +1,91 @@
+package registry
+
+import (
+	"slices"
+	"strings"
+)
+
+// A broker is live while any running node holds it. On a lone node, that is its one Hold.
+
+// Nodes names the nodes that hold the broker, if they share their routes.
+func (b *LiveBroker) Nodes() (nodes []string) {
+	for _, h := range b.holders {
+		if h.Node != "" {
+			nodes = append(nodes, h.Node)
+		}
+	}
+	return nodes
+}
+
+// local reports whether the broker speaks to this node.
+func (b *LiveBroker) local() bool { return !b.Hold.remote && !b.restored() }
+
+func (r *Registry) isOwn(h Holder) bool { return h.Node == r.cfg.Node }
+
+func (r *Registry) isRunning(h Holder) bool { return r.isOwn(h) || r.runningNodes[h.Node] }
+
+func holdersWhere(holders []Holder, keep func(Holder) bool) []Holder {
+	return slices.DeleteFunc(slices.Clone(holders), func(h Holder) bool { return !keep(h) })
+}
+
+// withOwn returns holders with own as this node's.
+func (r *Registry) withOwn(holders []Holder, own Holder) []Holder {
+	holders = append(holdersWhere(holders, func(h Holder) bool { return !r.isOwn(h) }), own)
+	slices.SortFunc(holders, func(a, b Holder) int { return strings.Compare(a.Node, b.Node) })
+	return holders
+}
+
+// standIn returns the Hold for a broker that only other nodes hold: current, if that still fits.
+func (r *Registry) standIn(b *LiveBroker, current *Hold) *Hold {
+	holder := Holder{Kind: HoldRestored}
+	if i := slices.IndexFunc(b.holders, r.isRunning); i >= 0 {
+		holder = b.holders[i]
+	}
+	remote := holder.Kind != HoldRestored
+	if current == nil || current.kind != holder.Kind || current.remote != remote {
+		current = r.newHold(holder.Kind, &b.Broker)
+		current.remote = remote
+	}
+	current.peer.Store(&holder.Peer)
+	return current
+}
+
+// dropHolds ends the holds on b that match, and removes b if no running node is left with one.
+func (c *change) dropHolds(b *LiveBroker, cause Cause, err error, match func(Holder) bool) {
+	r, why := c.registry, c.departure(b, cause)
+	c.noteEnded(holdersWhere(b.holders, match), why)
+	next := *b
+	next.holders = holdersWhere(b.holders, func(h Holder) bool { return !match(h) && r.isRunning(h) })
+	g := c.draft(b.Name)
+	if len(next.holders) == 0 {
+		c.leave(b, cause, err)
+		g.withdraw(&b.Broker)
+		c.save(g, why)
+		return
+	}
+	if !slices.ContainsFunc(next.holders, r.isOwn) {
+		if next.Hold = r.standIn(&next, b.Hold); next.Hold != b.Hold {
+			c.end(b.Hold, err)
+		}
+	}
+	g.claims[slices.Index(g.claims, b)] = &next
+	c.save(g, nil)
+}
+
+// leave accounts for a broker that its group no longer has.
+func (c *change) leave(b *LiveBroker, cause Cause, err error) {
+	c.end(b.Hold, err)
+	c.removals[cause]++
+	c.reportLeft(b, cause)
+}
+
+// noteEnded keeps the reason for the next shared record.
+func (c *change) noteEnded(holders []Holder, why *Departure) {
+	if c.registry.shares() {
+		for _, h := range holders {
+			c.endedHolds.set(h.ID, why, keptEndedHolds)
+		}
+	}
+}
+
+func (r *Registry) shares() bool { return r.cfg.Node != "" }
