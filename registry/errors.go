@@ -14,7 +14,7 @@ var (
 	ErrReleased       = errors.New("the hold was released; register again")
 	ErrUnregistered   = errors.New("the broker was unregistered")
 	ErrSuperseded     = errors.New("a newer registration took this cluster and address")
-	ErrNotStored      = errors.New("the change could not be stored, and was not made")
+	ErrNotStored      = errors.New("the change could not be stored")
 	ErrUnknownCluster = errors.New("unknown cluster")
 	// ErrStranger refuses a partial table from a broker whose whole table has not been seen.
 	ErrStranger = errors.New("one topic from a broker that is not in the group; its next full table will register it")

@@ -103,6 +103,9 @@ func (s *State) Group(name string) *Group {
 // Groups yields every group in order of cluster and name.
 func (s *State) Groups() iter.Seq[*Group] { return values(withPrefix(&s.routed, "", "")) }
 
+// Names yields every broker name that a live broker claims, even as a standby.
+func (s *State) Names() iter.Seq[string] { return keys(withPrefix(&s.groups, "", "")) }
+
 // HasCluster reports whether a cluster has a group.
 func (s *State) HasCluster(name string) bool {
 	_, ok := s.clusterTopics.Get(name)

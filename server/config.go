@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/routebook/routebook/server/auth"
+	"github.com/routebook/routebook/server/cluster"
 	"github.com/routebook/routebook/server/remoting"
 )
 
@@ -44,6 +45,8 @@ type Config struct {
 	DataDir string
 	// KVImport names a kvConfig.json that gives a new data folder its values, or a node with no folder at each start.
 	KVImport string
+	// Etcd, if it has endpoints, takes the place of DataDir and shares the routes with other nodes.
+	Etcd cluster.Config
 	// MaxRestoreAge is how long a node may have been down and still serve its saved routes.
 	MaxRestoreAge time.Duration
 	// Warmup is how long a node with no saved routes takes registrations before it answers route queries.

@@ -22,6 +22,7 @@ import (
 	"github.com/routebook/routebook/internal/bytecache"
 	"github.com/routebook/routebook/registry"
 	"github.com/routebook/routebook/server/auth"
+	"github.com/routebook/routebook/server/cluster"
 	"github.com/routebook/routebook/server/remoting"
 	"github.com/routebook/routebook/server/telemetry"
 )
@@ -44,6 +45,9 @@ type Node struct {
 	health    *health.Server
 	guard     *auth.Guard
 	storage   storage
+	// cluster and name are set if the node shares its routes through etcd.
+	cluster *cluster.Cluster
+	name    string
 
 	// restored says that the node started from usable routes, and so needs no warm-up.
 	restored  bool
@@ -75,11 +79,11 @@ func Listen(ctx context.Context, cfg Config) (*Node, error) {
 		cfg: cfg, log: cfg.Log, cache: bytecache.New(cfg.CacheBytes), health: health.NewServer(), warm: make(chan struct{}),
 		budget: budget.New(cfg.DecodeBytes),
 	}
-	settings, err := n.openStorage()
-	if err != nil {
+	limits := registry.Config{MaxTopics: cfg.MaxTopics, MaxBrokers: cfg.MaxBrokers, MaxWatchers: cfg.MaxWatchers}
+	if err := n.openStore(&limits); err != nil {
 		return nil, err
 	}
-	n.registry = registry.New(registry.Config{MaxTopics: cfg.MaxTopics, MaxBrokers: cfg.MaxBrokers, MaxWatchers: cfg.MaxWatchers, Store: settings})
+	n.registry = registry.New(limits)
 	imported := &kvImport{node: n}
 	for _, open := range []func(context.Context) error{n.openGuard, imported.read, n.restore, n.openTelemetry, n.openGRPC, n.openHTTP, n.openRemoting, n.openPprof, imported.store} {
 		if err := open(ctx); err != nil {
@@ -118,6 +122,7 @@ func (n *Node) Run(ctx context.Context) error {
 	}
 	group.Go(func() error { n.guard.Run(ctx); return nil })
 	group.Go(n.saveRoutes)
+	group.Go(n.share)
 	group.Go(func() error { n.logEvents(); return nil })
 	n.log.Info("serving", "grpc", n.GRPCAddr(), "http", n.HTTPAddr(), "remoting", n.RemotingAddr(), "pprof", n.PprofAddr(), "version", n.cfg.Version)
 

@@ -25,6 +25,9 @@ func (n *Node) routes(checks ...error) (*registry.State, error) {
 		}
 	}
 	if !isClosed(n.warm) {
+		if n.cluster != nil && !isClosed(n.cluster.Synced()) {
+			return nil, fmt.Errorf("%w, and has not read etcd yet (%s); ask another node", errWarmingUp, n.storageError())
+		}
 		left := max(time.Until(n.warmAt), 0).Truncate(time.Second) + time.Second
 		return nil, fmt.Errorf("%w while its brokers register; ask another node, or again in %v", errWarmingUp, left)
 	}
@@ -36,24 +39,34 @@ func (n *Node) beginWarmup() {
 	n.startedAt = time.Now()
 	n.warmAt = n.startedAt.Add(n.cfg.Warmup)
 	n.setHealth(healthpb.HealthCheckResponse_SERVING, pb.BrokerService_ServiceDesc.ServiceName, pb.AdminService_ServiceDesc.ServiceName)
-	if n.restored || n.cfg.Warmup == 0 {
+	if n.cluster == nil && (n.restored || n.cfg.Warmup == 0) {
 		n.endWarmup()
 		return
 	}
 	n.setHealth(healthpb.HealthCheckResponse_NOT_SERVING, "", pb.RouteService_ServiceDesc.ServiceName)
-	n.log.Info("warming up: no route is served until brokers have had time to register", "warmup", n.cfg.Warmup.String())
 }
 
 func (n *Node) awaitWarmup(ctx context.Context) {
 	if isClosed(n.warm) {
 		return
 	}
-	select {
-	case <-time.After(time.Until(n.warmAt)):
-		n.endWarmup()
-		n.log.Info("warm: routes are served", "brokers", n.registry.State().Counts().Brokers)
-	case <-ctx.Done():
+	if n.cluster != nil {
+		select {
+		case <-n.cluster.Synced():
+		case <-ctx.Done():
+			return
+		}
 	}
+	if left := time.Until(n.warmAt); left > 0 && (n.cluster == nil || !n.cluster.HadRoutes()) {
+		n.log.Info("warming up: no route is served until brokers have had time to register", "warmup", n.cfg.Warmup.String())
+		select {
+		case <-time.After(left):
+		case <-ctx.Done():
+			return
+		}
+	}
+	n.endWarmup()
+	n.log.Info("warm: routes are served", "brokers", n.registry.State().Counts().Brokers)
 }
 
 func (n *Node) endWarmup() {

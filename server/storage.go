@@ -72,13 +72,17 @@ func unusable(age, limit time.Duration) string {
 	return ""
 }
 
-// storageError says why the last write failed, or is empty.
+// storageError says why the last write failed or etcd is not being followed, or is empty.
 func (n *Node) storageError() string {
-	if n.storage.store == nil {
+	var err error
+	switch {
+	case n.cluster != nil:
+		err = n.cluster.Err()
+	case n.storage.store != nil:
+		err = n.storage.store.Err()
+	}
+	if err == nil {
 		return ""
 	}
-	if err := n.storage.store.Err(); err != nil {
-		return strings.ToValidUTF8(err.Error(), "?")
-	}
-	return ""
+	return strings.ToValidUTF8(err.Error(), "?")
 }

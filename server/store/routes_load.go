@@ -10,6 +10,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/routebook/routebook/registry"
+	"github.com/routebook/routebook/server/internal/record"
 )
 
 const (
@@ -34,7 +35,7 @@ func (r *Routes) Len() int { return len(r.groups) }
 func (r *Routes) read(tx *bbolt.Tx) error {
 	r.groups, r.chunks = map[string]groupRecord{}, map[string][]registry.Topic{}
 	err := bucketOf(tx, chunksBucket).each(func(digest string, payload []byte) (err error) {
-		r.chunks[digest], err = decodeChunk(payload)
+		r.chunks[digest], err = record.DecodeChunk(payload)
 		return err
 	})
 	if err != nil {
@@ -54,9 +55,9 @@ func (r *Routes) read(tx *bbolt.Tx) error {
 	if err != nil || r.Len() == 0 {
 		return err
 	}
-	var savedAt instant
+	var savedAt record.Instant
 	err = bucketOf(tx, metaBucket).getJSON(savedAtKey, &savedAt)
-	r.SavedAt = savedAt.time()
+	r.SavedAt = savedAt.Time()
 	return err
 }
 
@@ -79,21 +80,21 @@ func (r *Routes) snapshots(reg *registry.Registry) ([]registry.GroupSnapshot, er
 		tables = map[string]*registry.Table{}
 	)
 	for _, name := range slices.Sorted(maps.Keys(r.groups)) {
-		record := r.groups[name]
-		group := registry.GroupSnapshot{Name: name, Topics: tables[string(record.Chunks)]}
+		stored := r.groups[name]
+		group := registry.GroupSnapshot{Name: name, Topics: tables[string(stored.Chunks)]}
 		if group.Topics == nil {
 			topics = topics[:0]
-			for digest := range record.digests {
+			for digest := range stored.digests {
 				topics = append(topics, r.chunks[string(digest[:])]...)
 			}
 			var problems []error
 			if group.Topics, problems = reg.NewTable(topics); len(problems) > 0 {
 				return nil, fmt.Errorf("group %q: %w", name, errors.Join(problems...))
 			}
-			tables[string(record.Chunks)] = group.Topics
+			tables[string(stored.Chunks)] = group.Topics
 		}
-		for _, member := range record.Members {
-			group.Members = append(group.Members, member.member(name))
+		for _, member := range stored.Members {
+			group.Members = append(group.Members, member.Restore(name))
 		}
 		groups = append(groups, group)
 	}

@@ -11,6 +11,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/routebook/routebook/registry"
+	"github.com/routebook/routebook/server/internal/record"
 )
 
 var errNothingToSave = errors.New("nothing to save")
@@ -72,7 +73,7 @@ func (s *Store) saveRoutes(save Save) error {
 		if err := w.settleChunks(); err != nil {
 			return err
 		}
-		return bucketOf(tx, metaBucket).putJSON(savedAtKey, instantOf(save.At))
+		return bucketOf(tx, metaBucket).putJSON(savedAtKey, record.InstantOf(save.At))
 	})
 }
 
@@ -85,11 +86,11 @@ func (s *Store) DropRoutes() error {
 func countChunkUses(groups bucket) (map[registry.Digest]int, error) {
 	uses := map[registry.Digest]int{}
 	return uses, groups.each(func(_ string, payload []byte) error {
-		record, err := decodeGroup(payload)
+		stored, err := decodeGroup(payload)
 		if err != nil {
 			return err
 		}
-		for digest := range record.digests {
+		for digest := range stored.digests {
 			uses[digest]++
 		}
 		return nil
@@ -144,11 +145,11 @@ func (w *routeWriter) use(table *registry.Table) {
 }
 
 func (w *routeWriter) release(payload []byte) error {
-	record, err := decodeGroup(payload)
+	stored, err := decodeGroup(payload)
 	if err != nil {
 		return err
 	}
-	for digest := range record.digests {
+	for digest := range stored.digests {
 		if w.uses[digest]--; w.uses[digest] == 0 {
 			delete(w.uses, digest)
 			w.touched[digest] = nil
@@ -164,7 +165,7 @@ func (w *routeWriter) settleChunks() error {
 		if key, chunk := string(digest[:]), w.touched[digest]; chunk == nil {
 			err = w.chunks.delete(key)
 		} else if !w.chunks.has(key) {
-			err = w.chunks.putJSON(key, chunkRecordOf(chunk))
+			err = w.chunks.putJSON(key, record.ChunkOf(chunk))
 		}
 		if err != nil {
 			return err

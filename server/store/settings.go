@@ -9,6 +9,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/routebook/routebook/registry"
+	"github.com/routebook/routebook/server/internal/record"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 
 // SaveDrain returns once the drain is on disk.
 func (s *Store) SaveDrain(_ context.Context, drain registry.Drain) error {
-	return s.updateSettings(drainsBucket, func(b bucket) error { return b.putJSON(drain.Name, drainRecordOf(drain)) })
+	return s.updateSettings(drainsBucket, func(b bucket) error { return b.putJSON(drain.Name, record.DrainOf(drain)) })
 }
 
 // DeleteDrain returns once the drain is gone from disk.
@@ -55,9 +56,9 @@ func (c *Contents) readSettings(tx *bbolt.Tx) error {
 		return err
 	}
 	err := bucketOf(tx, drainsBucket).each(func(name string, payload []byte) error {
-		var record drainRecord
-		err := json.Unmarshal(payload, &record)
-		c.Drains = append(c.Drains, record.drain(name))
+		var stored record.Drain
+		err := json.Unmarshal(payload, &stored)
+		c.Drains = append(c.Drains, stored.Restore(name))
 		return err
 	})
 	if err != nil {

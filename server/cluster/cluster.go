@@ -1,0 +1,200 @@
+// Package cluster shares one registry's routes, drains and values with other nodes through etcd.
+// It moves records; how they combine is a rule, and so is in package registry.
+//
+// Invariants:
+//   - No query, ping or registration waits for etcd.
+//   - Only a change is written. Pings and repeated registrations write nothing.
+//   - A table becomes visible by one last write, so other nodes see it whole or not at all.
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"golang.org/x/time/rate"
+
+	"github.com/routebook/routebook/registry"
+)
+
+// The defaults of [Config].
+const (
+	DefaultPrefix  = "/routebook/"
+	DefaultNodeTTL = 10 * time.Second
+)
+
+const (
+	// callTimeout bounds one request to etcd.
+	callTimeout = 3 * time.Second
+	// farewellTimeout is how long a stopping node tries to tell the others.
+	farewellTimeout = time.Second
+)
+
+// Config says how to reach etcd.
+type Config struct {
+	Endpoints []string
+	// TLS is nil for plaintext, or for the system's authorities if the endpoints say https.
+	TLS                *tls.Config
+	Username, Password string
+	// Prefix begins every key. Nodes with one prefix share their routes.
+	Prefix string
+	// NodeTTL is how long after a node falls silent its holds count as restored.
+	NodeTTL time.Duration
+}
+
+func (c Config) connect(ctx context.Context) (*clientv3.Client, error) {
+	return clientv3.New(clientv3.Config{
+		Context: ctx, Endpoints: c.Endpoints, TLS: c.TLS, Username: c.Username, Password: c.Password, Logger: zap.NewNop(),
+		DialTimeout: callTimeout, DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: callTimeout,
+	})
+}
+
+func (c Config) keys() keyspace {
+	return keyspace(strings.TrimSuffix(cmp.Or(c.Prefix, DefaultPrefix), "/") + "/")
+}
+
+// Node is what a [Cluster] needs of the node that it is part of.
+type Node struct {
+	// Name is that in the registry's Config.
+	Name     string
+	Registry *registry.Registry
+	// Warm is closed once the node's routes can be trusted.
+	Warm <-chan struct{}
+	// MaxRestoreAge is how long all nodes may have been down before the stored brokers are dropped.
+	MaxRestoreAge time.Duration
+}
+
+// Cluster is one node's link to the others. It is also the registry's [registry.Store].
+type Cluster struct {
+	cfg    Config
+	keys   keyspace
+	log    *slog.Logger
+	client atomic.Pointer[clientv3.Client]
+
+	applied progress
+	// failure is why the node is not following etcd, or nil.
+	failure    atomic.Pointer[error]
+	complaints rate.Sometimes
+
+	synced    chan struct{}
+	hadRoutes bool // set before synced is closed
+}
+
+// New returns a Cluster that has dialled nothing.
+func New(cfg Config, log *slog.Logger) *Cluster {
+	cfg.NodeTTL = cmp.Or(cfg.NodeTTL, DefaultNodeTTL)
+	c := &Cluster{cfg: cfg, keys: cfg.keys(), log: log, synced: make(chan struct{}), complaints: rate.Sometimes{Interval: 30 * time.Second}}
+	c.failure.Store(new(errors.New("not connected yet")))
+	return c
+}
+
+// Synced is closed once the registry has what etcd held at the start.
+func (c *Cluster) Synced() <-chan struct{} { return c.synced }
+
+// HadRoutes reports, after Synced, whether a warm node has run lately, so that those routes are whole.
+func (c *Cluster) HadRoutes() bool { return c.hadRoutes }
+
+// Err says why the node is not following etcd, or is nil.
+func (c *Cluster) Err() error {
+	if err := c.failure.Load(); err != nil {
+		return fmt.Errorf("etcd at %s: %w", strings.Join(c.cfg.Endpoints, ","), *err)
+	}
+	return nil
+}
+
+// Run follows etcd until the registry stops, through any outage.
+// It fails only on keys in a format that it cannot read.
+func (c *Cluster) Run(node Node) error {
+	life, end := context.WithCancel(context.Background())
+	defer end()
+	ctx, cancel := context.WithCancel(life)
+	defer cancel()
+	var helpers sync.WaitGroup
+	helpers.Go(func() {
+		select {
+		case <-node.Registry.Stopped():
+		case <-ctx.Done():
+		}
+		cancel()
+		time.AfterFunc(2*farewellTimeout, end) // Connecting with a password blocks.
+	})
+	m := newMirror(c, node)
+	presence := &presence{key: c.keys.of(nodesFolder, node.Name), ttl: c.cfg.NodeTTL}
+
+	pause := backoff.NewExponentialBackOff()
+	pause.InitialInterval, pause.MaxInterval = 50*time.Millisecond, time.Second
+	var err error
+	for ctx.Err() == nil && !errors.Is(err, ErrFormat) {
+		if c.client.Load() != nil {
+			err = m.follow(ctx, func() { c.recovered(); pause.Reset() })
+		} else if m.client, err = c.cfg.connect(life); err == nil {
+			c.client.Store(m.client)
+			helpers.Go(func() { presence.keep(ctx, m.client, m.formatChecked) })
+			helpers.Go(func() { c.vouchForRoutes(ctx, node) })
+			helpers.Go(func() { flushDrains(ctx, node.Registry) })
+			continue
+		}
+		if ctx.Err() == nil && !errors.Is(err, ErrFormat) {
+			c.failed(err)
+			sleep(ctx, pause.NextBackOff())
+		}
+	}
+	cancel()
+	helpers.Wait()
+	if client := c.client.Load(); client != nil {
+		farewell, cancel := context.WithTimeout(life, farewellTimeout)
+		defer cancel()
+		m.flush(farewell)
+		presence.end(farewell, client)
+		_ = client.Close() // It reports only its own cancellation.
+	}
+	if errors.Is(err, ErrFormat) {
+		return err
+	}
+	return nil
+}
+
+func (c *Cluster) failed(err error) {
+	c.failure.Store(&err)
+	c.complaints.Do(func() {
+		c.log.Error("cannot follow etcd; serving the routes at hand and this node's own brokers", "error", c.Err())
+	})
+}
+
+func (c *Cluster) recovered() {
+	if c.failure.Swap(nil) != nil {
+		c.log.Info("following etcd", "prefix", string(c.keys))
+	}
+}
+
+// vouchForRoutes keeps a key that outlives a warm node by the restore age.
+func (c *Cluster) vouchForRoutes(ctx context.Context, node Node) {
+	(&presence{key: c.keys.of(recentFolder, node.Name), ttl: node.MaxRestoreAge}).keep(ctx, c.client.Load(), node.Warm)
+}
+
+// flushDrains runs apart from the mirror, since a write waits for the mirror to apply it.
+func flushDrains(ctx context.Context, r *registry.Registry) {
+	for sleep(ctx, 100*time.Millisecond) {
+		_ = r.FlushDrains(ctx) // The next round tries again, and the mirror reports the outage.
+	}
+}
+
+// sleep reports false if ctx ended first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

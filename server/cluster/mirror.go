@@ -1,0 +1,207 @@
+package cluster
+
+import (
+	"cmp"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/routebook/routebook/registry"
+)
+
+const (
+	// probePeriod is how often a node checks that its watch keeps up with etcd.
+	probePeriod = time.Second
+	// maxLaggingProbes is how many probes in a row may find that the watch has not moved.
+	maxLaggingProbes = 3
+	listPage         = 1000
+	listTimeout      = 30 * time.Second
+)
+
+// mirror is what this node knows of the keys under the prefix. One goroutine reads the watch and
+// publishes, in turn, so that it always knows which record a change was made against.
+type mirror struct {
+	*Cluster
+	node   Node
+	client *clientv3.Client
+	feed   *registry.GroupFeed
+	// formatChecked is closed once it is safe to write under the prefix.
+	formatChecked chan struct{}
+	allowWrites   func()
+
+	clusterID uint64
+	revision  int64
+	sweptAt   int64
+	running   map[string]bool
+	groups    map[string]storedGroup
+	tables    map[string]*storedTable
+	chunks    map[string]*registry.Chunk
+
+	// unpublished names the groups that may differ from their records.
+	unpublished map[string]bool
+	gzip        *gzip.Writer
+	// idle has the keys that the last sweep found unused, and when it ran.
+	idle      map[string]bool
+	lastSweep time.Time
+}
+
+type storedGroup struct {
+	record   *registry.SharedGroup
+	revision int64
+}
+
+type storedTable struct {
+	chunks []string
+	// joined is nil until a record names the table.
+	joined *registry.Table
+}
+
+func newMirror(c *Cluster, node Node) *mirror {
+	m := &mirror{
+		Cluster: c, node: node, feed: node.Registry.FollowGroups(), formatChecked: make(chan struct{}),
+		groups: map[string]storedGroup{}, unpublished: map[string]bool{}, gzip: gzip.NewWriter(nil), lastSweep: time.Now(),
+	}
+	m.allowWrites = sync.OnceFunc(func() { close(m.formatChecked) })
+	// Brokers may have registered before the feed began.
+	for name := range node.Registry.State().Names() {
+		m.unpublished[name] = true
+	}
+	return m
+}
+
+func (m *mirror) group(name string) storedGroup {
+	g := m.groups[name]
+	g.record = cmp.Or(g.record, &registry.SharedGroup{Name: name})
+	return g
+}
+
+var always = func() chan struct{} {
+	closed := make(chan struct{})
+	close(closed)
+	return closed
+}()
+
+// follow reads everything afresh, calls caughtUp, and then keeps in step until something fails.
+func (m *mirror) follow(ctx context.Context, caughtUp func()) error {
+	// Without this, a watch on a member that has lost the others would hang in silence.
+	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
+	defer cancel()
+	if err := m.resync(ctx); err != nil {
+		return err
+	}
+	// Opening a watch blocks for as long as no member answers.
+	giveUp := time.AfterFunc(callTimeout, cancel)
+	watch := m.client.Watch(ctx, string(m.keys), clientv3.WithPrefix(), clientv3.WithRev(m.revision+1))
+	giveUp.Stop()
+	caughtUp()
+
+	probes := time.NewTicker(probePeriod)
+	defer probes.Stop()
+	var lag watchLag
+	// outrun says that another node wrote first, so its record must arrive before the next try.
+	for outrun := false; ; {
+		var work <-chan struct{}
+		if len(m.unpublished) > 0 && !outrun && m.running[m.node.Name] {
+			work = always
+		}
+		var err error
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case response, open := <-watch:
+			outrun, err = false, m.receive(response, open)
+		case <-m.feed.Ready():
+			m.takeChanges()
+		case <-work:
+			outrun, err = m.publish(ctx)
+		case <-probes.C:
+			if outrun, err = false, m.probe(ctx, &lag); err == nil {
+				err = m.sweep(ctx)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (m *mirror) takeChanges() {
+	_, names := m.feed.Take()
+	for _, name := range names {
+		m.unpublished[name] = true
+	}
+}
+
+// resync lists every key at one revision. It also recovers from a compaction, or a restore from backup.
+func (m *mirror) resync(ctx context.Context) error {
+	if err := m.keys.claimFormat(ctx, m.client); err != nil {
+		return err
+	}
+	var events []*clientv3.Event
+	var revision int64
+	for from, more := string(m.keys), true; more; {
+		call, cancel := context.WithTimeout(ctx, listTimeout)
+		page, err := m.client.Get(call, from,
+			clientv3.WithRange(clientv3.GetPrefixRangeEnd(string(m.keys))), clientv3.WithLimit(listPage), clientv3.WithRev(revision))
+		if cancel(); err != nil {
+			return err
+		}
+		for _, kv := range page.Kvs {
+			events, from = append(events, &clientv3.Event{Type: mvccpb.PUT, Kv: kv}), string(kv.Key)+"\x00"
+		}
+		revision, more, m.clusterID = cmp.Or(revision, page.Header.Revision), page.More, page.Header.ClusterId
+	}
+	if err := m.apply(events, revision, true); err != nil {
+		return err
+	}
+	m.allowWrites()
+	return nil
+}
+
+func (m *mirror) receive(response clientv3.WatchResponse, open bool) error {
+	switch {
+	case response.Err() != nil:
+		return response.Err()
+	case !open:
+		return errors.New("the watch was closed")
+	case len(response.Events) > 0:
+		return m.apply(response.Events, response.Events[len(response.Events)-1].Kv.ModRevision, false)
+	case response.IsProgressNotify():
+		m.revision = max(m.revision, response.Header.Revision)
+	}
+	return nil
+}
+
+type watchLag struct {
+	probes int
+	at     int64
+}
+
+// probe finds what a watch cannot: a member that has gone silent, or an etcd that has gone back in time.
+func (m *mirror) probe(ctx context.Context, lag *watchLag) error {
+	call, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	reply, err := m.client.Get(call, m.keys.of(formatKey))
+	switch {
+	case err != nil:
+		return err
+	case reply.Header.ClusterId != m.clusterID || reply.Header.Revision < m.revision || len(reply.Kvs) == 0:
+		return fmt.Errorf("etcd was restored or emptied: it is at revision %d, and this node had %d", reply.Header.Revision, m.revision)
+	case reply.Header.Revision == m.revision:
+		*lag = watchLag{}
+		return nil
+	case lag.at != m.revision:
+		*lag = watchLag{at: m.revision}
+	}
+	if lag.probes++; lag.probes > maxLaggingProbes {
+		return fmt.Errorf("the watch is stuck at revision %d, and etcd is at %d", m.revision, reply.Header.Revision)
+	}
+	// The newer revisions may be of other prefixes, which only a progress report tells.
+	return m.client.RequestProgress(call)
+}

@@ -1,0 +1,66 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+)
+
+// presence is a key that lasts while this node renews it, and for ttl after.
+type presence struct {
+	key   string
+	ttl   time.Duration
+	lease clientv3.LeaseID
+	// stored says that the key is attached to the lease.
+	stored bool
+}
+
+// keep begins once start is closed. It renews one call at a time, since the client's own KeepAlive
+// gives up on a lease that may have outlived an outage.
+func (p *presence) keep(ctx context.Context, client *clientv3.Client, start <-chan struct{}) {
+	select {
+	case <-start:
+	case <-ctx.Done():
+		return
+	}
+	period := min(p.ttl/4, 10*time.Second)
+	for pause := time.Duration(0); sleep(ctx, pause); {
+		// A short limit, so that the next call tries another member before the lease runs out.
+		call, cancel := context.WithTimeout(ctx, max(period, time.Second))
+		if pause = period; p.renew(call, client) != nil {
+			pause = 100 * time.Millisecond
+		}
+		cancel()
+	}
+}
+
+func (p *presence) renew(ctx context.Context, client *clientv3.Client) (err error) {
+	if p.lease == clientv3.NoLease {
+		granted, err := client.Grant(ctx, int64(math.Ceil(p.ttl.Seconds())))
+		if err != nil {
+			return err
+		}
+		p.lease = granted.ID
+	}
+	if p.stored {
+		_, err = client.KeepAliveOnce(ctx, p.lease)
+	} else {
+		_, err = client.Put(ctx, p.key, "", clientv3.WithLease(p.lease))
+		p.stored = err == nil
+	}
+	if errors.Is(err, rpctypes.ErrLeaseNotFound) {
+		p.lease, p.stored = clientv3.NoLease, false
+	}
+	return err
+}
+
+// end removes the key now, if it can. Otherwise the lease runs out.
+func (p *presence) end(ctx context.Context, client *clientv3.Client) {
+	if p.lease != clientv3.NoLease {
+		_, _ = client.Revoke(ctx, p.lease)
+	}
+}

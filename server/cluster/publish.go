@@ -1,0 +1,173 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/routebook/routebook/registry"
+)
+
+// A transaction stays well within etcd's default limits of 128 operations and 1.5 MiB.
+const (
+	maxTxnOps   = 64
+	maxTxnBytes = 1 << 20
+)
+
+// offer is a record on its way to etcd.
+type offer struct {
+	record *registry.SharedGroup
+	op     clientv3.Op
+}
+
+// publish stores some of the groups that differ from their records, each only if no other node got
+// there first. It reports whether one did.
+func (m *mirror) publish(ctx context.Context) (outrun bool, err error) {
+	offers := m.nextOffers()
+	if len(offers) == 0 {
+		return false, nil
+	}
+	var ops []clientv3.Op
+	for _, o := range offers {
+		if err := m.upload(ctx, o.record); errors.Is(err, errTooLarge) {
+			m.abandon(o.record.Name)
+			return false, nil
+		} else if err != nil {
+			return false, err
+		}
+		ops = append(ops, o.op)
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	// A sweep that this node has not seen may have taken parts that it believes are there.
+	reply, err := m.client.Txn(ctx).If(unchanged(m.keys.of(sweptKey), m.sweptAt)).Then(ops...).Commit()
+	if err != nil || !reply.Succeeded {
+		return true, err
+	}
+	for i, o := range offers {
+		if reply.Responses[i].GetResponseTxn().Succeeded {
+			m.groups[o.record.Name] = storedGroup{o.record, reply.Header.Revision}
+			delete(m.unpublished, o.record.Name)
+		} else {
+			outrun = true
+		}
+	}
+	return outrun, nil
+}
+
+func unchanged(key string, revision int64) clientv3.Cmp {
+	return clientv3.Compare(clientv3.ModRevision(key), "=", revision)
+}
+
+func (m *mirror) nextOffers() (offers []offer) {
+	// In this order, a change is either in the state or still to come from the feed.
+	m.takeChanges()
+	state, bytes := m.node.Registry.State(), 0
+	for name := range m.unpublished {
+		base := m.group(name)
+		next, changed := state.Share(base.record)
+		if !changed {
+			delete(m.unpublished, name)
+			continue
+		}
+		key, value := m.keys.of(groupsFolder, name), encodeGroup(next)
+		if len(value) > maxTxnBytes {
+			m.abandon(name)
+			continue
+		}
+		if bytes += len(value) + 2*len(key); len(offers) == maxTxnOps || len(offers) > 0 && bytes > maxTxnBytes {
+			break
+		}
+		offers = append(offers, offer{next, clientv3.OpTxn(
+			[]clientv3.Cmp{unchanged(key, base.revision)}, []clientv3.Op{clientv3.OpPut(key, string(value))}, nil)})
+	}
+	return offers
+}
+
+var errTooLarge = errors.New("too large for etcd")
+
+// abandon keeps one group that etcd would refuse from holding up all others. Its next change tries again.
+func (m *mirror) abandon(name string) {
+	delete(m.unpublished, name)
+	m.log.Error("a group is too large to share through etcd, so other nodes have an older state of it", "broker_name", name)
+}
+
+// upload stores the chunks and tables that a record names and etcd lacks. No node uses them before the record.
+func (m *mirror) upload(ctx context.Context, g *registry.SharedGroup) error {
+	u := uploader{mirror: m, queued: map[string]bool{}}
+	for _, table := range tablesOf(g) {
+		for _, chunk := range table.Chunks() {
+			if name := nameOf(chunk.Digest()); m.chunks[name] == nil {
+				u.add(ctx, m.keys.of(chunksFolder, name), func() []byte { return encodeChunk(m.gzip, chunk) }, func() { m.chunks[name] = chunk })
+			}
+		}
+		if name := tableName(table); m.tables[name] == nil {
+			value := encodeTable(table)
+			u.add(ctx, m.keys.of(tablesFolder, name), func() []byte { return value },
+				func() { m.tables[name] = &storedTable{chunks: chunkNames(value), joined: table} })
+		}
+	}
+	u.send(ctx)
+	return u.err
+}
+
+// tablesOf leaves out empty tables, and repeats none.
+func tablesOf(g *registry.SharedGroup) map[string]*registry.Table {
+	tables := map[string]*registry.Table{tableName(g.Topics): g.Topics}
+	for _, claim := range g.Claims {
+		tables[tableName(claim.Declared)] = claim.Declared
+	}
+	delete(tables, "")
+	return tables
+}
+
+// uploader fills transactions with puts, and keeps its first error.
+type uploader struct {
+	*mirror
+	queued map[string]bool
+	ops    []clientv3.Op
+	bytes  int
+	onDone []func()
+	err    error
+}
+
+func (u *uploader) add(ctx context.Context, key string, encode func() []byte, done func()) {
+	if u.err != nil || u.queued[key] {
+		return
+	}
+	value := encode()
+	if len(u.ops) == maxTxnOps || u.bytes+len(value) > maxTxnBytes {
+		u.send(ctx)
+	}
+	u.queued[key], u.bytes = true, u.bytes+len(value)
+	u.ops, u.onDone = append(u.ops, clientv3.OpPut(key, string(value))), append(u.onDone, done)
+}
+
+func (u *uploader) send(ctx context.Context) {
+	if u.err != nil || len(u.ops) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	if _, u.err = u.client.Txn(ctx).Then(u.ops...).Commit(); u.err != nil {
+		if u.bytes > maxTxnBytes || errors.Is(u.err, rpctypes.ErrRequestTooLarge) {
+			u.err = errTooLarge
+		}
+		return
+	}
+	for _, done := range u.onDone {
+		done()
+	}
+	u.ops, u.onDone, u.bytes = nil, nil, 0
+}
+
+// flush makes a last try at what a stopping node has not published.
+func (m *mirror) flush(ctx context.Context) {
+	for m.takeChanges(); len(m.unpublished) > 0 && m.Err() == nil; {
+		if outrun, err := m.publish(ctx); outrun || err != nil {
+			return
+		}
+	}
+}

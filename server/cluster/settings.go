@@ -1,0 +1,92 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/routebook/routebook/registry"
+	"github.com/routebook/routebook/server/internal/record"
+)
+
+// SaveDrain implements [registry.Store].
+func (c *Cluster) SaveDrain(ctx context.Context, drain registry.Drain) error {
+	return c.write(ctx, c.keys.putDrain(drain))
+}
+
+// DeleteDrain implements [registry.Store].
+func (c *Cluster) DeleteDrain(ctx context.Context, name string) error {
+	return c.write(ctx, clientv3.OpDelete(c.keys.of(drainsFolder, name)), clientv3.OpPut(c.keys.of(deletedKey), ""))
+}
+
+// SaveValue implements [registry.Store].
+func (c *Cluster) SaveValue(ctx context.Context, v registry.Value) error {
+	return c.write(ctx, c.keys.putValue(v))
+}
+
+// DeleteValue implements [registry.Store].
+func (c *Cluster) DeleteValue(ctx context.Context, namespace, key string) error {
+	return c.write(ctx, clientv3.OpDelete(c.keys.of(valuesFolder, namespace, key)), clientv3.OpPut(c.keys.of(deletedKey), ""))
+}
+
+func (k keyspace) putDrain(drain registry.Drain) clientv3.Op {
+	return clientv3.OpPut(k.of(drainsFolder, drain.Name), string(mustJSON(record.DrainOf(drain))))
+}
+
+func (k keyspace) putValue(v registry.Value) clientv3.Op {
+	return clientv3.OpPut(k.of(valuesFolder, v.Namespace, v.Key), v.Value)
+}
+
+// write returns once this node's registry shows the change.
+func (c *Cluster) write(ctx context.Context, ops ...clientv3.Op) error {
+	if err := c.Err(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), callTimeout)
+	defer cancel()
+	reply, err := c.client.Load().Txn(ctx).Then(ops...).Commit()
+	if err == nil {
+		err = c.applied.await(ctx, reply.Header.Revision)
+	}
+	if err != nil {
+		return fmt.Errorf("etcd did not confirm it, and may yet apply it: %v", err) //nolint:errorlint // Its status must not pass for ours.
+	}
+	return nil
+}
+
+// progress is the last revision that the registry has.
+type progress struct {
+	mu       sync.Mutex
+	revision int64
+	moved    chan struct{}
+}
+
+func (p *progress) set(revision int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.revision = revision; p.moved != nil {
+		close(p.moved)
+		p.moved = nil
+	}
+}
+
+func (p *progress) await(ctx context.Context, revision int64) error {
+	for {
+		p.mu.Lock()
+		if p.moved == nil {
+			p.moved = make(chan struct{})
+		}
+		reached, moved := p.revision >= revision, p.moved
+		p.mu.Unlock()
+		if reached {
+			return nil
+		}
+		select {
+		case <-moved:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,124 @@
+// Package record has the stored forms that the data folder and etcd share. They are apart from
+// the registry's types, so that a change there cannot alter a format unnoticed.
+package record
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/routebook/routebook/registry"
+)
+
+// Instant is Unix seconds and nanoseconds. Unlike RFC 3339, it holds any time that a broker may claim.
+type Instant [2]int64
+
+// InstantOf stores a time.
+func InstantOf(t time.Time) Instant { return Instant{t.Unix(), int64(t.Nanosecond())} }
+
+// Time undoes InstantOf.
+func (i Instant) Time() time.Time { return time.Unix(i[0], i[1]) }
+
+// Drain is stored under its name.
+type Drain struct {
+	Reason       string  `json:"reason,omitempty"`
+	UntilRestart bool    `json:"until_restart,omitempty"`
+	By           string  `json:"by,omitempty"`
+	Time         Instant `json:"time"`
+}
+
+// DrainOf stores a drain.
+func DrainOf(d registry.Drain) Drain {
+	return Drain{Reason: d.Reason, UntilRestart: d.UntilRestart, By: d.By, Time: InstantOf(d.Time)}
+}
+
+// Restore undoes DrainOf.
+func (r Drain) Restore(name string) registry.Drain {
+	return registry.Drain{Name: name, Reason: r.Reason, UntilRestart: r.UntilRestart, By: r.By, Time: r.Time.Time()}
+}
+
+// Member is a broker, stored under its group's name.
+type Member struct {
+	Cluster        string        `json:"cluster"`
+	ID             int64         `json:"id"`
+	Address        string        `json:"address"`
+	HAAddress      string        `json:"ha_address,omitempty"`
+	Zone           string        `json:"zone,omitempty"`
+	FilterServers  []string      `json:"filter_servers,omitempty"`
+	CanActAsMaster bool          `json:"can_act_as_master,omitempty"`
+	SuppliesTopics bool          `json:"supplies_topics,omitempty"`
+	Version        string        `json:"version,omitempty"`
+	Counter        int64         `json:"counter,omitempty"`
+	TimestampMS    int64         `json:"timestamp_ms,omitempty"`
+	StateVersion   int64         `json:"state_version,omitempty"`
+	Timeout        time.Duration `json:"timeout_ns"`
+	RegisteredAt   Instant       `json:"registered_at"`
+	ClaimedAt      Instant       `json:"claimed_at"`
+	ClaimGiven     bool          `json:"claim_given,omitempty"`
+}
+
+// MemberOf stores a broker.
+func MemberOf(m registry.MemberSnapshot) Member {
+	b, v := m.Broker, m.DataVersion
+	return Member{
+		Cluster: b.Cluster, ID: b.ID, Address: b.Address, HAAddress: b.HAAddress, Zone: b.Zone, FilterServers: b.FilterServers,
+		CanActAsMaster: b.CanActAsMaster, SuppliesTopics: b.SuppliesTopics, Version: b.Version,
+		Counter: v.Counter, TimestampMS: v.TimestampMS, StateVersion: v.StateVersion,
+		Timeout: m.Timeout, RegisteredAt: InstantOf(m.RegisteredAt), ClaimedAt: InstantOf(m.ClaimedAt), ClaimGiven: m.ClaimGiven,
+	}
+}
+
+// Restore undoes MemberOf.
+func (r Member) Restore(group string) registry.MemberSnapshot {
+	return registry.MemberSnapshot{
+		Broker: registry.Broker{
+			Cluster: r.Cluster, Name: group, ID: r.ID, Address: r.Address, HAAddress: r.HAAddress, Zone: r.Zone,
+			FilterServers: r.FilterServers, CanActAsMaster: r.CanActAsMaster, SuppliesTopics: r.SuppliesTopics, Version: r.Version,
+		},
+		DataVersion: registry.DataVersion{Counter: r.Counter, TimestampMS: r.TimestampMS, StateVersion: r.StateVersion},
+		Timeout:     r.Timeout, RegisteredAt: r.RegisteredAt.Time(), ClaimedAt: r.ClaimedAt.Time(), ClaimGiven: r.ClaimGiven,
+	}
+}
+
+// Topic has short names, since a file may hold millions.
+type Topic struct {
+	Name    string   `json:"n"`
+	Read    uint32   `json:"r"`
+	Write   uint32   `json:"w"`
+	Perm    uint32   `json:"p"`
+	SysFlag uint32   `json:"f,omitempty"`
+	Mapping *Mapping `json:"m,omitempty"`
+}
+
+// Mapping is a static topic's share.
+type Mapping struct {
+	Scope       string          `json:"scope"`
+	TotalQueues uint32          `json:"total_queues"`
+	Epoch       int64           `json:"epoch"`
+	Dirty       bool            `json:"dirty,omitempty"`
+	QueueIDs    map[int32]int32 `json:"queue_ids"`
+}
+
+// ChunkOf stores a chunk.
+func ChunkOf(chunk *registry.Chunk) []Topic {
+	topics := chunk.Topics()
+	records := make([]Topic, len(topics))
+	for i, t := range topics {
+		records[i] = Topic{t.Name, t.Read, t.Write, t.Perm, t.SysFlag, (*Mapping)(t.Mapping)}
+	}
+	return records
+}
+
+// DecodeChunk reads the JSON of ChunkOf.
+func DecodeChunk(payload []byte) ([]registry.Topic, error) {
+	var records []Topic
+	if err := json.Unmarshal(payload, &records); err != nil {
+		return nil, err
+	}
+	topics := make([]registry.Topic, len(records))
+	for i, r := range records {
+		topics[i] = registry.Topic{Name: r.Name, Queues: registry.Queues{
+			Read: r.Read, Write: r.Write, Perm: r.Perm, SysFlag: r.SysFlag, Mapping: (*registry.StaticMapping)(r.Mapping),
+		}}
+	}
+	return topics, nil
+}
