@@ -162,6 +162,6 @@ func (s *State) ListBrokers(filter BrokerFilter, req PageRequest) (Page[*LiveBro
 	}
 	return fillPage(p, matching, func(b *LiveBroker) int {
 		return lengthOf(b.Cluster, b.Name, b.Address, b.HAAddress, b.Zone, b.Version, b.Hold.Peer(),
-			s.Standing(b).StandbyReason) + lengthOf(b.FilterServers...)
+			s.Standing(b).StandbyReason) + lengthOf(b.FilterServers...) + lengthOf(b.Nodes()...)
 	}), nil
 }

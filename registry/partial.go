@@ -152,8 +152,8 @@ func (b *LiveBroker) HasTable(name string, id int64, version DataVersion) bool {
 	return b.Name == name && b.ID == id && b.DataVersion == version && !b.Hold.wantsTable.Load()
 }
 
-// MayShowActingMaster reports whether a topic's route may present a stand-in as id 0.
-// Brokers read their group's real members from the route of the member-sync topic.
-func MayShowActingMaster(topic string) bool {
-	return !strings.HasPrefix(topic, "rmq_sys_SYNC_BROKER_MEMBER_")
+// IsMemberSyncTopic reports whether brokers read their group's members from a topic's route.
+// Such a route shows neither a stand-in as id 0 nor another network's addresses.
+func IsMemberSyncTopic(topic string) bool {
+	return strings.HasPrefix(topic, "rmq_sys_SYNC_BROKER_MEMBER_")
 }

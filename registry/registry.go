@@ -23,6 +23,8 @@ type Config struct {
 	MaxTopics   int
 	MaxBrokers  int
 	MaxWatchers int
+	// Networks are the address views, by name. Each must have passed its Check.
+	Networks map[string]*Network
 	// Store may be nil, to keep drains and values in memory only.
 	Store Store
 	// Node is set if nodes share their routes. No other node or run may have the same.
@@ -74,6 +76,7 @@ func New(cfg Config) *Registry {
 		cfg: cfg, stopped: make(chan struct{}), turnstile: make(chan struct{}, 1),
 		refusals: rate.NewLimiter(1, 20), absences: map[string]map[string]absence{},
 	}
+	r.working.networks = cfg.Networks
 	r.clock.start = time.Now()
 	r.events.init(r.clock.start)
 	r.published.Store(r.working.snapshot())

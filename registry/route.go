@@ -16,10 +16,9 @@ type View struct {
 	Zone string
 	// StrictZone drops the other groups even when no group is in the zone.
 	StrictZone bool
+	// Network names the [Network] whose addresses to show.
+	Network string
 }
-
-// Check returns a [FieldError] if the view is malformed.
-func (v View) Check() error { return checkOptional("view.zone", v.Zone) }
 
 // Route is where a topic lives, in one [State] and one [View].
 type Route struct {
@@ -37,6 +36,9 @@ func (s *State) Route(topic string, view View) (Route, bool) {
 	p, ok := s.topics.Get(topic)
 	if !ok {
 		return Route{}, false
+	}
+	if view.Network != "" && IsMemberSyncTopic(topic) {
+		view.Network = ""
 	}
 	return s.routeOn(topic, p, view), true
 }
@@ -65,7 +67,10 @@ func (r Route) Shares() iter.Seq2[*Group, Queues] {
 	}
 }
 
-// LayoutDigest identifies all that [Route.Shares] shows a client. Many topics share one,
+// Network gives the addresses to show for the route's brokers.
+func (r Route) Network() *Network { return r.state.networks[r.layout.view.Network] }
+
+// LayoutDigest identifies all that [Route.Shares] and [Route.Network] show a client. Many topics share one,
 // so it is the key under which to cache an encoded route.
 func (r Route) LayoutDigest() Digest { return r.layout.digest }
 
@@ -128,7 +133,8 @@ func (s *State) layoutOf(p *placement, view View) *layout {
 }
 
 func (s *State) newLayout(p *placement, view View) *layout {
-	view.Zone = strings.Clone(view.Zone)
+	view.Zone, view.Network = strings.Clone(view.Zone), strings.Clone(view.Network)
+	network := s.networks[view.Network]
 	l := &layout{epoch: s.groupEpoch, view: view}
 	if view.StrictZone || s.anyGroupIn(p, view.Zone) {
 		l.zone = view.Zone
@@ -141,7 +147,7 @@ func (s *State) newLayout(p *placement, view View) *layout {
 		if g.takesWrites() {
 			queues = share.queues.digest
 		}
-		content, willing = content.digest(g.digest).digest(queues), willing.bool(g.CanActAsMaster())
+		content, willing = network.appendRewrites(content.digest(g.digest).digest(queues), g), willing.bool(g.CanActAsMaster())
 	}
 	sum := content.sum()
 	l.tag, l.digest = sum.uint64(), willing.digest(sum).sum()

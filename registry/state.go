@@ -26,6 +26,8 @@ type State struct {
 	// orders repeats OrderNamespace by topic, so that a lookup builds no key.
 	orders        btree.Map[string, string]
 	orderedTopics bool
+	// networks never changes.
+	networks map[string]*Network
 	// valuesSum is the XOR of the values' digests.
 	valuesSum Digest
 

@@ -73,7 +73,7 @@ type Batch struct {
 
 // Watch starts a watcher, which is ready at once with the current routes. The caller must Close it.
 func (r *Registry) Watch(req WatchRequest) (*Watcher, error) {
-	if err := req.check(); err != nil {
+	if err := firstError(req.check(), r.State().CheckView(req.View)); err != nil {
 		return nil, err
 	}
 	leave, err := r.admit(req.weightIn(r.State()))
@@ -154,7 +154,7 @@ func (req *WatchRequest) check() error {
 			return err
 		}
 	}
-	return firstError(CheckFields("topics", req.Topics), checkOptional("prefix", req.Prefix), req.View.Check())
+	return firstError(CheckFields("topics", req.Topics), checkOptional("prefix", req.Prefix))
 }
 
 // Watchers is the number of open watchers.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"maps"
+	"slices"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -143,7 +145,7 @@ func (s *adminService) GetStatus(context.Context, *pb.GetStatusRequest) (*pb.Get
 	status := &pb.GetStatusResponse{
 		Version: n.cfg.Version, Ready: n.ready(), Counts: countsMessage(state.Counts(), n.registry.Watchers()),
 		Digest: hex.EncodeToString(digest[:]), StartedAt: timestamppb.New(n.startedAt), OrderedTopics: state.OrderedTopics(),
-		StorageError: n.storageError(),
+		StorageError: n.storageError(), Node: n.name, Networks: slices.Sorted(maps.Keys(n.cfg.Networks)),
 	}
 	if !isClosed(n.warm) {
 		status.WarmAt = timestamppb.New(n.warmAt)

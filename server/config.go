@@ -51,6 +51,8 @@ type Config struct {
 	MaxRestoreAge time.Duration
 	// Warmup is how long a node with no saved routes takes registrations before it answers route queries.
 	Warmup time.Duration
+	// Networks are the address views, by name.
+	Networks map[string]Network
 	// OrderedTopics puts the values of namespace ORDER_TOPIC_CONFIG in routes.
 	OrderedTopics bool
 
@@ -96,5 +98,5 @@ func (c Config) withDefaults() (Config, error) {
 	c.MaxStreams = min(cmp.Or(c.MaxStreams, DefaultMaxStreams), math.MaxInt32)
 	c.CacheBytes = cmp.Or(c.CacheBytes, DefaultCacheBytes)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
-	return c, nil
+	return c, checkNetworks(c.Networks)
 }

@@ -69,7 +69,7 @@ func topicsFrom(configs []*pb.TopicConfig) []registry.Topic {
 }
 
 func viewFrom(m *pb.View) registry.View {
-	return registry.View{Zone: m.GetZone(), StrictZone: m.GetStrictZone()}
+	return registry.View{Zone: m.GetZone(), StrictZone: m.GetStrictZone(), Network: m.GetNetwork()}
 }
 
 type pagedRequest interface {

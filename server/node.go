@@ -79,11 +79,11 @@ func Listen(ctx context.Context, cfg Config) (*Node, error) {
 		cfg: cfg, log: cfg.Log, cache: bytecache.New(cfg.CacheBytes), health: health.NewServer(), warm: make(chan struct{}),
 		budget: budget.New(cfg.DecodeBytes),
 	}
-	limits := registry.Config{MaxTopics: cfg.MaxTopics, MaxBrokers: cfg.MaxBrokers, MaxWatchers: cfg.MaxWatchers}
-	if err := n.openStore(&limits); err != nil {
+	tables := registry.Config{MaxTopics: cfg.MaxTopics, MaxBrokers: cfg.MaxBrokers, MaxWatchers: cfg.MaxWatchers, Networks: cfg.registryNetworks()}
+	if err := n.openStore(&tables); err != nil {
 		return nil, err
 	}
-	n.registry = registry.New(limits)
+	n.registry = registry.New(tables)
 	imported := &kvImport{node: n}
 	for _, open := range []func(context.Context) error{n.openGuard, imported.read, n.restore, n.openTelemetry, n.openGRPC, n.openHTTP, n.openRemoting, n.openPprof, imported.store} {
 		if err := open(ctx); err != nil {

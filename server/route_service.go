@@ -24,7 +24,7 @@ type routeService struct {
 
 func (s *routeService) GetRoute(ctx context.Context, req *pb.GetRouteRequest) (*pb.GetRouteResponse, error) {
 	view := viewFrom(req.GetView())
-	state, err := s.node.routes(registry.CheckField("topic", req.GetTopic()), view.Check())
+	state, err := s.node.routes(registry.CheckField("topic", req.GetTopic()), s.node.registry.State().CheckView(view))
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (s *routeService) BatchGetRoutes(ctx context.Context, req *pb.BatchGetRoute
 	case len(topics) > maxBatchTopics:
 		return nil, registry.OverLimit("topics", "has %d names; the limit is %d. Ask in several calls", len(topics), maxBatchTopics)
 	}
-	state, err := s.node.routes(registry.CheckFields("topics", topics), view.Check())
+	state, err := s.node.routes(registry.CheckFields("topics", topics), s.node.registry.State().CheckView(view))
 	if err != nil {
 		return nil, err
 	}
@@ -122,6 +122,10 @@ func (s *routeService) ListClusters(_ context.Context, req *pb.ListClustersReque
 	if err != nil {
 		return nil, err
 	}
+	network, err := state.Network(req.GetNetwork())
+	if err != nil {
+		return nil, err
+	}
 	page, err := state.ListGroups(pageFrom(req))
 	if err != nil {
 		return nil, err
@@ -133,7 +137,7 @@ func (s *routeService) ListClusters(_ context.Context, req *pb.ListClustersReque
 			cluster = &pb.Cluster{Name: group.Cluster, TopicCount: uint32(state.ClusterTopicCount(group.Cluster))}
 			reply.Clusters = append(reply.Clusters, cluster)
 		}
-		cluster.Groups = append(cluster.Groups, groupMessage(group))
+		cluster.Groups = append(cluster.Groups, groupMessage(group, network))
 	}
 	return reply, nil
 }

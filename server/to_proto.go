@@ -22,20 +22,20 @@ func (n *Node) routeMessage(route registry.Route) *pb.Route {
 func encodeLayout(route registry.Route) []byte {
 	var layout pb.Route
 	for group, queues := range route.Shares() {
-		layout.Queues = append(layout.Queues, queueMessage(group, queues))
-		layout.Groups = append(layout.Groups, groupMessage(group))
+		layout.Queues = append(layout.Queues, queueMessage(group, queues, route.Network()))
+		layout.Groups = append(layout.Groups, groupMessage(group, route.Network()))
 	}
 	// Only text that is not UTF-8 fails to marshal, and the registry admits none.
 	wire, _ := proto.MarshalOptions{Deterministic: true}.Marshal(&layout)
 	return wire
 }
 
-func queueMessage(group *registry.Group, q registry.Queues) *pb.QueueData {
+func queueMessage(group *registry.Group, q registry.Queues, network *registry.Network) *pb.QueueData {
 	m := &pb.QueueData{
 		BrokerName: group.Name, ReadQueues: q.Read, WriteQueues: q.Write, Perm: q.Perm, SysFlag: q.SysFlag, Writable: q.Writable(),
 	}
 	if master := group.Master(); master != nil {
-		m.MasterAddress = master.Address
+		m.MasterAddress = network.AddressOf(&master.Broker)
 	}
 	if q.Mapping != nil {
 		m.Mapping = &pb.StaticMapping{
@@ -46,11 +46,11 @@ func queueMessage(group *registry.Group, q registry.Queues) *pb.QueueData {
 	return m
 }
 
-func groupMessage(group *registry.Group) *pb.BrokerGroup {
+func groupMessage(group *registry.Group, network *registry.Network) *pb.BrokerGroup {
 	return &pb.BrokerGroup{
 		Cluster: group.Cluster, BrokerName: group.Name, Zone: group.Zone(), ActingMaster: group.ActingMaster(),
 		Members: convertAll(group.Members, func(b *registry.LiveBroker) *pb.Member {
-			return &pb.Member{BrokerId: b.ID, Address: b.Address, FilterServers: b.FilterServers}
+			return &pb.Member{BrokerId: b.ID, Address: network.AddressOf(&b.Broker), FilterServers: network.FilterServersOf(&b.Broker)}
 		}),
 	}
 }
@@ -58,7 +58,7 @@ func groupMessage(group *registry.Group) *pb.BrokerGroup {
 func standingMessage(standing registry.Standing) *pb.Standing {
 	m := &pb.Standing{Standby: standing.StandbyReason != "", StandbyReason: standing.StandbyReason}
 	if standing.Group != nil {
-		m.Group = groupMessage(standing.Group)
+		m.Group = groupMessage(standing.Group, nil)
 		if master := standing.Group.Master(); master != nil {
 			m.MasterAddress, m.MasterHaAddress = master.Address, master.HAAddress
 		}
@@ -89,16 +89,20 @@ func brokerMessage(b *registry.Broker) *pb.Broker {
 
 func liveBrokerMessage(state *registry.State, b *registry.LiveBroker) *pb.LiveBroker {
 	standing := state.Standing(b)
-	return &pb.LiveBroker{
+	m := &pb.LiveBroker{
 		Broker: brokerMessage(&b.Broker),
 		DataVersion: &pb.DataVersion{
 			Counter: b.DataVersion.Counter, TimestampMs: b.DataVersion.TimestampMS, StateVersion: b.DataVersion.StateVersion,
 		},
 		Hold: holdKinds[b.Hold.Kind()], Standby: b.Standby, StandbyReason: standing.StandbyReason,
 		Drained: standing.Group != nil && standing.Group.Drained, TopicCount: uint32(b.TopicCount()),
-		RegisteredAt: timestamppb.New(b.RegisteredAt), LastSeenAt: timestamppb.New(b.Hold.LastSeen()),
+		RegisteredAt: timestamppb.New(b.RegisteredAt), Nodes: b.Nodes(),
 		Timeout: durationpb.New(b.Timeout), PeerAddress: b.Hold.Peer(),
 	}
+	if seen := b.Hold.LastSeen(); !seen.IsZero() {
+		m.LastSeenAt = timestamppb.New(seen)
+	}
+	return m
 }
 
 // The API's TopicKind and the registry's share their numbers.

@@ -24,6 +24,7 @@ type conn struct {
 	reader      *bufio.Reader
 	out         outbox
 	credentials auth.Credentials
+	network     string
 	brokers     brokerSet
 	// changing holds a value while a change is being read or applied.
 	changing chan struct{}
@@ -52,6 +53,7 @@ func (s *Server) serveConn(ctx context.Context, socket net.Conn) {
 		credentials: auth.Credentials{Address: socket.RemoteAddr(), Remoting: true}, changing: make(chan struct{}, 1), close: cancel,
 	}
 	err := c.handshake(ctx)
+	c.network = s.Networks.of(c.host())
 	query := request{conn: c, lease: s.Budget.Lease()}
 	for err == nil {
 		err = c.serveFrame(ctx, &query)

@@ -31,8 +31,10 @@ func topicList(topics iter.Seq[string]) reply {
 func (r *request) getClusterInfo(context.Context) (reply, error) {
 	body := []byte(`{"brokerAddrTable":{`)
 	namesByCluster := map[string][]string{}
-	for g := range r.registry().State().Groups() {
-		body = appendGroup(wire.AppendKey(body, g.Name), g, 0)
+	state := r.registry().State()
+	network := r.network(state)
+	for g := range state.Groups() {
+		body = appendGroup(wire.AppendKey(body, g.Name), g, 0, network)
 		namesByCluster[g.Cluster] = append(namesByCluster[g.Cluster], g.Name)
 	}
 	body = append(body, `},"clusterAddrTable":{`...)
@@ -46,7 +48,7 @@ func (r *request) getMemberGroup(context.Context) (reply, error) {
 	name := r.Fields.Get("brokerName")
 	body := []byte(`{"brokerMemberGroup":{"brokerAddrs":`)
 	if g := r.registry().State().Group(name); g != nil {
-		body = appendMembers(body, g, 0)
+		body = appendMembers(body, g, 0, nil)
 	} else {
 		body = append(body, "{}"...)
 	}
@@ -86,7 +88,7 @@ func (r *request) getSystemTopics(context.Context) (reply, error) {
 	slices.Sort(names)
 	result := topicList(slices.Values(slices.Compact(names)))
 	if contact != nil {
-		result.body = wire.AppendString(append(result.body, `,"brokerAddr":`...), contact.Address)
+		result.body = wire.AppendString(append(result.body, `,"brokerAddr":`...), r.network(r.registry().State()).AddressOf(&contact.Broker))
 	}
 	return result, nil
 }

@@ -36,10 +36,10 @@ var closingBrace = []byte("}")
 
 func (r *request) getRoute(context.Context) (reply, error) {
 	topic, state := r.Fields.Get("topic"), r.registry().State()
-	var view registry.View
+	view := registry.View{Network: r.networkName()}
 	if zone := r.Fields.Get(fieldZoneName); r.Fields.Bool(fieldZoneMode) && strings.TrimSpace(zone) != "" {
-		view = registry.View{Zone: zone, StrictZone: true}
-		if err := view.Check(); err != nil {
+		view.Zone, view.StrictZone = zone, true
+		if err := state.CheckView(view); err != nil {
 			return reply{}, err
 		}
 	}
@@ -51,7 +51,7 @@ func (r *request) getRoute(context.Context) (reply, error) {
 	if r.Version >= wire.Version494 || r.Fields.Bool("acceptStandardJsonOnly") {
 		f |= quotedKeys
 	}
-	if r.switches().ActingMaster && registry.MayShowActingMaster(topic) {
+	if r.switches().ActingMaster && !registry.IsMemberSyncTopic(topic) {
 		f |= actingMasters
 	}
 	return routeReply(r.conn.server.Cache, route, f), nil
@@ -88,11 +88,12 @@ func encodeLayout(route registry.Route, f form) []byte {
 	brokers := []byte(`{"brokerDatas":[`)
 	filters := []byte(`],"filterServerTable":{`)
 	queues := []byte(`},"queueDatas":[`)
+	network := route.Network()
 	for g, q := range route.Shares() {
-		brokers = appendGroup(wire.AppendComma(brokers), g, f)
+		brokers = appendGroup(wire.AppendComma(brokers), g, f, network)
 		for _, b := range g.Members {
 			if len(b.FilterServers) > 0 {
-				filters = appendStrings(wire.AppendKey(filters, b.Address), slices.Values(b.FilterServers))
+				filters = appendStrings(wire.AppendKey(filters, network.AddressOf(&b.Broker)), slices.Values(network.FilterServersOf(&b.Broker)))
 			}
 		}
 		queues = wire.AppendString(append(wire.AppendComma(queues), `{"brokerName":`...), g.Name)
@@ -104,8 +105,8 @@ func encodeLayout(route registry.Route, f form) []byte {
 	return slices.Concat(brokers, filters, queues, []byte("]"))
 }
 
-func appendGroup(dst []byte, g *registry.Group, f form) []byte {
-	dst = appendMembers(append(dst, `{"brokerAddrs":`...), g, f)
+func appendGroup(dst []byte, g *registry.Group, f form, network *registry.Network) []byte {
+	dst = appendMembers(append(dst, `{"brokerAddrs":`...), g, f, network)
 	dst = wire.AppendString(append(dst, `,"brokerName":`...), g.Name)
 	dst = wire.AppendString(append(dst, `,"cluster":`...), g.Cluster)
 	dst = strconv.AppendBool(append(dst, `,"enableActingMaster":`...), g.CanActAsMaster())
@@ -115,14 +116,14 @@ func appendGroup(dst []byte, g *registry.Group, f form) []byte {
 	return append(dst, '}')
 }
 
-func appendMembers(dst []byte, g *registry.Group, f form) []byte {
+func appendMembers(dst []byte, g *registry.Group, f form, network *registry.Network) []byte {
 	dst = append(dst, '{')
 	for i, b := range g.Members {
 		id := b.ID
 		if i == 0 && f&actingMasters != 0 && g.ActingMaster() {
 			id = registry.MasterID
 		}
-		dst = wire.AppendString(appendIntKey(dst, id, f), b.Address)
+		dst = wire.AppendString(appendIntKey(dst, id, f), network.AddressOf(&b.Broker))
 	}
 	return append(dst, '}')
 }

@@ -52,7 +52,8 @@ type Node struct {
 	Budget    *budget.Budget
 	Log       *slog.Logger
 	// Warm is closed once the routes can be trusted.
-	Warm <-chan struct{}
+	Warm     <-chan struct{}
+	Networks ClientNetworks
 	// MaxFrameBytes also bounds a body after inflating.
 	MaxFrameBytes int
 	MaxTopics     int

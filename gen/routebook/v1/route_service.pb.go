@@ -146,7 +146,9 @@ type View struct {
 	// Keeps the groups in this zone, in any letter case, and those that have no master.
 	Zone string `protobuf:"bytes,1,opt,name=zone,proto3" json:"zone,omitempty"`
 	// Returns an empty route when no group is in the zone. By default the whole route is returned.
-	StrictZone    bool `protobuf:"varint,2,opt,name=strict_zone,json=strictZone,proto3" json:"strict_zone,omitempty"`
+	StrictZone bool `protobuf:"varint,2,opt,name=strict_zone,json=strictZone,proto3" json:"strict_zone,omitempty"`
+	// Shows the brokers' addresses in this network, which the node's config must name.
+	Network       string `protobuf:"bytes,3,opt,name=network,proto3" json:"network,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -193,6 +195,13 @@ func (x *View) GetStrictZone() bool {
 		return x.StrictZone
 	}
 	return false
+}
+
+func (x *View) GetNetwork() string {
+	if x != nil {
+		return x.Network
+	}
+	return ""
 }
 
 type GetRouteRequest struct {
@@ -905,8 +914,10 @@ func (x *GetTopicClustersResponse) GetClusters() []string {
 type ListClustersRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Counts groups, so a large cluster may go on in the next page. Left out, 1,000.
-	PageSize      int32  `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageSize  int32  `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// As in View.
+	Network       string `protobuf:"bytes,3,opt,name=network,proto3" json:"network,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -951,6 +962,13 @@ func (x *ListClustersRequest) GetPageSize() int32 {
 func (x *ListClustersRequest) GetPageToken() string {
 	if x != nil {
 		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListClustersRequest) GetNetwork() string {
+	if x != nil {
+		return x.Network
 	}
 	return ""
 }
@@ -1146,10 +1164,13 @@ type LiveBroker struct {
 	Drained       bool                   `protobuf:"varint,6,opt,name=drained,proto3" json:"drained,omitempty"`
 	TopicCount    uint32                 `protobuf:"varint,7,opt,name=topic_count,json=topicCount,proto3" json:"topic_count,omitempty"`
 	RegisteredAt  *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=registered_at,json=registeredAt,proto3" json:"registered_at,omitempty"`
-	LastSeenAt    *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=last_seen_at,json=lastSeenAt,proto3" json:"last_seen_at,omitempty"`
-	Timeout       *durationpb.Duration   `protobuf:"bytes,10,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	// Unset if only other nodes hold it.
+	LastSeenAt *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=last_seen_at,json=lastSeenAt,proto3" json:"last_seen_at,omitempty"`
+	Timeout    *durationpb.Duration   `protobuf:"bytes,10,opt,name=timeout,proto3" json:"timeout,omitempty"`
 	// Where its connection comes from, to compare with the address that it advertises.
-	PeerAddress   string `protobuf:"bytes,11,opt,name=peer_address,json=peerAddress,proto3" json:"peer_address,omitempty"`
+	PeerAddress string `protobuf:"bytes,11,opt,name=peer_address,json=peerAddress,proto3" json:"peer_address,omitempty"`
+	// The nodes that hold it, if they share their routes through etcd.
+	Nodes         []string `protobuf:"bytes,12,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1261,6 +1282,13 @@ func (x *LiveBroker) GetPeerAddress() string {
 	return ""
 }
 
+func (x *LiveBroker) GetNodes() []string {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
 type ListBrokersResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Brokers       []*LiveBroker          `protobuf:"bytes,1,rep,name=brokers,proto3" json:"brokers,omitempty"`
@@ -1317,11 +1345,12 @@ var File_routebook_v1_route_service_proto protoreflect.FileDescriptor
 
 const file_routebook_v1_route_service_proto_rawDesc = "" +
 	"\n" +
-	" routebook/v1/route_service.proto\x12\froutebook.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18routebook/v1/types.proto\";\n" +
+	" routebook/v1/route_service.proto\x12\froutebook.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18routebook/v1/types.proto\"U\n" +
 	"\x04View\x12\x12\n" +
 	"\x04zone\x18\x01 \x01(\tR\x04zone\x12\x1f\n" +
 	"\vstrict_zone\x18\x02 \x01(\bR\n" +
-	"strictZone\"O\n" +
+	"strictZone\x12\x18\n" +
+	"\anetwork\x18\x03 \x01(\tR\anetwork\"O\n" +
 	"\x0fGetRouteRequest\x12\x14\n" +
 	"\x05topic\x18\x01 \x01(\tR\x05topic\x12&\n" +
 	"\x04view\x18\x02 \x01(\v2\x12.routebook.v1.ViewR\x04view\"=\n" +
@@ -1380,11 +1409,12 @@ const file_routebook_v1_route_service_proto_rawDesc = "" +
 	"\x17GetTopicClustersRequest\x12\x14\n" +
 	"\x05topic\x18\x01 \x01(\tR\x05topic\"6\n" +
 	"\x18GetTopicClustersResponse\x12\x1a\n" +
-	"\bclusters\x18\x01 \x03(\tR\bclusters\"Q\n" +
+	"\bclusters\x18\x01 \x03(\tR\bclusters\"k\n" +
 	"\x13ListClustersRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x02 \x01(\tR\tpageToken\"q\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\x12\x18\n" +
+	"\anetwork\x18\x03 \x01(\tR\anetwork\"q\n" +
 	"\aCluster\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x121\n" +
 	"\x06groups\x18\x02 \x03(\v2\x19.routebook.v1.BrokerGroupR\x06groups\x12\x1f\n" +
@@ -1399,7 +1429,7 @@ const file_routebook_v1_route_service_proto_rawDesc = "" +
 	"brokerName\x12\x1b\n" +
 	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x04 \x01(\tR\tpageToken\"\xf3\x03\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\"\x89\x04\n" +
 	"\n" +
 	"LiveBroker\x12,\n" +
 	"\x06broker\x18\x01 \x01(\v2\x14.routebook.v1.BrokerR\x06broker\x12<\n" +
@@ -1415,7 +1445,8 @@ const file_routebook_v1_route_service_proto_rawDesc = "" +
 	"lastSeenAt\x123\n" +
 	"\atimeout\x18\n" +
 	" \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12!\n" +
-	"\fpeer_address\x18\v \x01(\tR\vpeerAddress\"q\n" +
+	"\fpeer_address\x18\v \x01(\tR\vpeerAddress\x12\x14\n" +
+	"\x05nodes\x18\f \x03(\tR\x05nodes\"q\n" +
 	"\x13ListBrokersResponse\x122\n" +
 	"\abrokers\x18\x01 \x03(\v2\x18.routebook.v1.LiveBrokerR\abrokers\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken*\x85\x01\n" +

@@ -39,5 +39,6 @@ func addViewFlags(cmd *cobra.Command) *routebookv1.View {
 	view := &routebookv1.View{}
 	cmd.Flags().StringVar(&view.Zone, "zone", "", "keep the groups in this zone, if it has any")
 	cmd.Flags().BoolVar(&view.StrictZone, "strict-zone", false, "never fall back to the groups of other zones")
+	cmd.Flags().StringVar(&view.Network, "network", "", "show the brokers' addresses in this network of the node's")
 	return view
 }
