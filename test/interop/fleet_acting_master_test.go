@@ -47,6 +47,8 @@ func TestASlaveActsAsMasterUntilTheMasterReturns(t *testing.T) {
 	f.awaitAll(f.javaReceived("java"), sent)
 
 	f.step("the master returns, and the slave is told")
+	// A 5.5.0 master otherwise first fetches the slave's consumer offsets, fails to parse them, and never registers.
+	master.Config.Properties["skipPreOnline"] = "true"
 	f.startBroker(master.Config)
 	f.awaitRoute("orders", whole)
 	f.awaitNotice(slave, 0)

@@ -29,7 +29,7 @@ func TestMigrationFromANameServerAndRollback(t *testing.T) {
 		}
 		broker := f.startBroker(cfg)
 		if f.is5x() {
-			f.equal(f.diff(stock), "differ")
+			f.eventually(func() string { return f.diff(stock) }, "differ")
 			f.mqadmin("updateBrokerConfig -c east -k namesrvAddr -v "+both, "update broker config success")
 		}
 		f.awaitBrokers("a/0")
