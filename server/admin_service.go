@@ -55,7 +55,10 @@ func (s *adminService) checkPreview(validateOnly bool) (err error) {
 }
 
 func (s *adminService) ListDrains(_ context.Context, req *pb.ListDrainsRequest) (*pb.ListDrainsResponse, error) {
-	state := s.node.registry.State()
+	state, err := s.node.settings()
+	if err != nil {
+		return nil, err
+	}
 	page, err := state.ListDrains(pageFrom(req))
 	if err != nil {
 		return nil, err
@@ -88,7 +91,11 @@ func (s *adminService) GetValue(_ context.Context, req *pb.GetValueRequest) (*pb
 	if err := (registry.Value{Namespace: req.GetNamespace(), Key: req.GetKey()}).Check(); err != nil {
 		return nil, err
 	}
-	value, ok := s.node.registry.State().Value(req.GetNamespace(), req.GetKey())
+	state, err := s.node.settings()
+	if err != nil {
+		return nil, err
+	}
+	value, ok := state.Value(req.GetNamespace(), req.GetKey())
 	if !ok {
 		return nil, newStatus(codes.NotFound, "VALUE_NOT_FOUND", fmt.Sprintf("Namespace %q has no key %q.", req.GetNamespace(), req.GetKey()), nil)
 	}
@@ -108,7 +115,11 @@ func (s *adminService) DeleteValue(ctx context.Context, req *pb.DeleteValueReque
 }
 
 func (s *adminService) ListValues(_ context.Context, req *pb.ListValuesRequest) (*pb.ListValuesResponse, error) {
-	page, err := s.node.registry.State().ListValues(req.GetNamespace(), pageFrom(req))
+	state, err := s.node.settings()
+	if err != nil {
+		return nil, err
+	}
+	page, err := state.ListValues(req.GetNamespace(), pageFrom(req))
 	if err != nil {
 		return nil, err
 	}

@@ -25,14 +25,24 @@ func (n *Node) routes(checks ...error) (*registry.State, error) {
 		}
 	}
 	if !isClosed(n.warm) {
-		if n.cluster != nil && !isClosed(n.cluster.Synced()) {
-			return nil, fmt.Errorf("%w, and has not read etcd yet (%s); ask another node", errWarmingUp, n.storageError())
+		if _, err := n.settings(); err != nil {
+			return nil, err
 		}
 		left := max(time.Until(n.warmAt), 0).Truncate(time.Second) + time.Second
 		return nil, fmt.Errorf("%w while its brokers register; ask another node, or again in %v", errWarmingUp, left)
 	}
 	return n.registry.State(), nil
 }
+
+// settings returns the state to read drains and values from, unless they have yet to come from etcd.
+func (n *Node) settings() (*registry.State, error) {
+	if !n.hasSettings() {
+		return nil, fmt.Errorf("%w, and has not read etcd yet (%s); ask another node", errWarmingUp, n.storageError())
+	}
+	return n.registry.State(), nil
+}
+
+func (n *Node) hasSettings() bool { return n.cluster == nil || isClosed(n.cluster.Synced()) }
 
 // beginWarmup runs before any request. Brokers and operators are served from the start.
 func (n *Node) beginWarmup() {

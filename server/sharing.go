@@ -19,6 +19,8 @@ func (n *Node) openStore(cfg *registry.Config) (err error) {
 		return err
 	case n.cfg.DataDir != "":
 		return errors.New("a node keeps its data in etcd or in a folder; give --etcd or --data-dir, not both")
+	case n.cfg.KVImport != "":
+		return errors.New("--kv-import is for a data folder; with --etcd, run 'routebook kv import' once")
 	}
 	host, _ := os.Hostname()
 	// A restarted node is a new one, since it has none of its old holds.

@@ -33,9 +33,14 @@ const (
 	DefaultNodeTTL = 10 * time.Second
 )
 
+// MinNodeTTL is the shortest lease that etcd grants.
+const MinNodeTTL = 2 * time.Second
+
 const (
 	// callTimeout bounds one request to etcd.
 	callTimeout = 3 * time.Second
+	// bulkTimeout bounds one that may carry megabytes.
+	bulkTimeout = 30 * time.Second
 	// farewellTimeout is how long a stopping node tries to tell the others.
 	farewellTimeout = time.Second
 )
@@ -57,6 +62,14 @@ func (c Config) connect(ctx context.Context) (*clientv3.Client, error) {
 		Context: ctx, Endpoints: c.Endpoints, TLS: c.TLS, Username: c.Username, Password: c.Password, Logger: zap.NewNop(),
 		DialTimeout: callTimeout, DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: callTimeout,
 	})
+}
+
+// blame names etcd in an error, if there is one.
+func (c Config) blame(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("etcd at %s: %v", strings.Join(c.Endpoints, ","), err) //nolint:errorlint // Its gRPC status must not pass for ours.
 }
 
 func (c Config) keys() keyspace {
@@ -107,7 +120,7 @@ func (c *Cluster) HadRoutes() bool { return c.hadRoutes }
 // Err says why the node is not following etcd, or is nil.
 func (c *Cluster) Err() error {
 	if err := c.failure.Load(); err != nil {
-		return fmt.Errorf("etcd at %s: %w", strings.Join(c.cfg.Endpoints, ","), *err)
+		return c.cfg.blame(*err)
 	}
 	return nil
 }

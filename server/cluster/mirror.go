@@ -21,7 +21,6 @@ const (
 	// maxLaggingProbes is how many probes in a row may find that the watch has not moved.
 	maxLaggingProbes = 3
 	listPage         = 1000
-	listTimeout      = 30 * time.Second
 )
 
 // mirror is what this node knows of the keys under the prefix. One goroutine reads the watch and
@@ -146,7 +145,7 @@ func (m *mirror) resync(ctx context.Context) error {
 	var events []*clientv3.Event
 	var revision int64
 	for from, more := string(m.keys), true; more; {
-		call, cancel := context.WithTimeout(ctx, listTimeout)
+		call, cancel := context.WithTimeout(ctx, bulkTimeout)
 		page, err := m.client.Get(call, from,
 			clientv3.WithRange(clientv3.GetPrefixRangeEnd(string(m.keys))), clientv3.WithLimit(listPage), clientv3.WithRev(revision))
 		if cancel(); err != nil {

@@ -28,7 +28,9 @@ type handler struct {
 	changes bool
 	// needsRoutes says that a node that is warming up would give half an answer.
 	needsRoutes bool
-	method      *telemetry.Method
+	// needsSettings says that a node that has not read its store would wrongly find nothing.
+	needsSettings bool
+	method        *telemetry.Method
 }
 
 func newHandlers(t *telemetry.Telemetry) (byCode map[int32]*handler, unknown *handler) {
@@ -42,8 +44,8 @@ func newHandlers(t *telemetry.Telemetry) (byCode map[int32]*handler, unknown *ha
 		wire.GetUnitTopics:        {name: "GET_UNIT_TOPIC_LIST", role: auth.Reader, serve: topicsFlagged(unitFlag, 0), needsRoutes: true},
 		wire.GetUnitSubTopics:     {name: "GET_HAS_UNIT_SUB_TOPIC_LIST", role: auth.Reader, serve: topicsFlagged(unitSubFlag, 0), needsRoutes: true},
 		wire.GetUnitSubOnlyTopics: {name: "GET_HAS_UNIT_SUB_UNUNIT_TOPIC_LIST", role: auth.Reader, serve: topicsFlagged(unitSubFlag, unitFlag), needsRoutes: true},
-		wire.GetKVConfig:          {name: "GET_KV_CONFIG", role: auth.Reader, serve: (*request).getValue},
-		wire.GetKVList:            {name: "GET_KVLIST_BY_NAMESPACE", role: auth.Reader, serve: (*request).getValues},
+		wire.GetKVConfig:          {name: "GET_KV_CONFIG", role: auth.Reader, serve: (*request).getValue, needsSettings: true},
+		wire.GetKVList:            {name: "GET_KVLIST_BY_NAMESPACE", role: auth.Reader, serve: (*request).getValues, needsSettings: true},
 		wire.GetConfig:            {name: "GET_NAMESRV_CONFIG", role: auth.Reader, serve: (*request).getConfig},
 
 		wire.QueryDataVersion: {name: "QUERY_DATA_VERSION", role: auth.Broker, serve: (*request).queryDataVersion},
@@ -79,6 +81,8 @@ func (r *request) serve(ctx context.Context) (reply, error) {
 	}
 	switch {
 	case err != nil:
+	case r.handler.needsSettings && r.conn.server.HasSettings != nil && !r.conn.server.HasSettings():
+		err = errNotReady
 	case !r.handler.needsRoutes || r.conn.server.warm():
 		return r.audited(r.handler.serve(r, ctx))
 	case r.Code == wire.GetRoute && !r.conn.brokers.any():

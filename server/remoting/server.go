@@ -52,8 +52,10 @@ type Node struct {
 	Budget    *budget.Budget
 	Log       *slog.Logger
 	// Warm is closed once the routes can be trusted.
-	Warm     <-chan struct{}
-	Networks ClientNetworks
+	Warm <-chan struct{}
+	// HasSettings, unless nil, reports whether the drains and values have been read from their store.
+	HasSettings func() bool
+	Networks    ClientNetworks
 	// MaxFrameBytes also bounds a body after inflating.
 	MaxFrameBytes int
 	MaxTopics     int

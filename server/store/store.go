@@ -87,6 +87,12 @@ func Open(dir string) (_ *Store, _ *Contents, err error) {
 	return s, contents, nil
 }
 
+// Exists reports whether a node has used the folder.
+func Exists(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, settingsName))
+	return dir != "" && !errors.Is(err, fs.ErrNotExist)
+}
+
 func (s *Store) load() (*Contents, error) {
 	contents := new(Contents)
 	if err := s.settings.open(contents.readSettings); err != nil {

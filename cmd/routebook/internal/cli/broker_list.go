@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,17 +32,35 @@ func newBrokerList() *cobra.Command {
 		if query.format.json() {
 			return output.JSON(cmd.OutOrStdout(), reply)
 		}
-		table := output.NewTable(cmd.OutOrStdout(), "CLUSTER", "GROUP", "ID", "ADDRESS", "EPOCH", "TOPICS", "HOLD", "SILENT", "ROLE")
+		shared := slices.ContainsFunc(reply.GetBrokers(), func(live *routebookv1.LiveBroker) bool { return len(live.GetNodes()) > 0 })
+		header := []any{"CLUSTER", "GROUP", "ID", "ADDRESS", "EPOCH", "TOPICS", "HOLD", "SILENT"}
+		if shared {
+			header = append(header, "NODES")
+		}
+		table := output.NewTable(cmd.OutOrStdout(), append(header, "ROLE")...)
 		for _, live := range reply.GetBrokers() {
 			broker := live.GetBroker()
-			silent := max(0, time.Since(live.GetLastSeenAt().AsTime())).Round(100 * time.Millisecond)
-			table.Row(broker.GetCluster(), broker.GetBrokerName(), broker.GetBrokerId(), broker.GetAddress(),
+			row := []any{
+				broker.GetCluster(), broker.GetBrokerName(), broker.GetBrokerId(), broker.GetAddress(),
 				live.GetDataVersion().GetStateVersion(), live.GetTopicCount(),
-				strings.ToLower(strings.TrimPrefix(live.GetHold().String(), "HOLD_")), silent, role(live))
+				strings.ToLower(strings.TrimPrefix(live.GetHold().String(), "HOLD_")), silence(live),
+			}
+			if shared {
+				row = append(row, strings.Join(live.GetNodes(), ","))
+			}
+			table.Row(append(row, role(live))...)
 		}
 		return table.Flush()
 	}
 	return cmd
+}
+
+// silence is empty for a broker that only other nodes hear from.
+func silence(live *routebookv1.LiveBroker) string {
+	if live.GetLastSeenAt() == nil {
+		return ""
+	}
+	return max(0, time.Since(live.GetLastSeenAt().AsTime())).Round(100 * time.Millisecond).String()
 }
 
 func role(live *routebookv1.LiveBroker) string {

@@ -11,6 +11,8 @@ import (
 	"github.com/routebook/routebook/server"
 )
 
+const defaultDataDir = "./routebook-data"
+
 func newServe(version string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -22,8 +24,9 @@ func newServe(version string) *cobra.Command {
 	addListenFlags(cmd, &cfg)
 	finishRemoting := addRemotingFlags(cmd, &cfg)
 	addAccessFlags(cmd, &cfg)
+	finishSharing := addSharingFlags(cmd, &cfg)
 	cmd.Flags().StringSliceVar(&cfg.CORSOrigins, "cors-origin", nil, "an `origin` whose web pages may call the REST API; may be repeated")
-	cmd.Flags().StringVar(&cfg.DataDir, "data-dir", "./routebook-data", "the `folder` for drains, values and routes; empty keeps nothing on disk")
+	cmd.Flags().StringVar(&cfg.DataDir, "data-dir", defaultDataDir, "the `folder` for drains, values and routes; empty keeps nothing on disk")
 	cmd.Flags().StringVar(&cfg.KVImport, "kv-import", "", "a kvConfig.json `file` to take values from, on the data folder's first start")
 	cmd.Flags().DurationVar(&cfg.MaxRestoreAge, "max-restore-age", server.DefaultMaxRestoreAge, "how long the node may have been down and still serve its saved routes")
 	cmd.Flags().DurationVar(&cfg.Warmup, "warmup", 0, "with no saved routes, how long to take registrations before answering route queries")
@@ -59,6 +62,9 @@ func newServe(version string) *cobra.Command {
 			return usageError{err}
 		}
 		cfg.Log = logging.logger(cmd.ErrOrStderr())
+		if err := finishSharing(); err != nil {
+			return err
+		}
 		node, err := server.Listen(cmd.Context(), cfg)
 		if errors.Is(err, syscall.EADDRINUSE) {
 			return fmt.Errorf("%w; stop what uses the port, or choose another with --grpc-addr, --http-addr or --remoting-addr", err)

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -32,20 +33,26 @@ func newStatus() *cobra.Command {
 		})
 		var troubles []error
 		digests := map[string]bool{}
-		table := output.NewTable(cmd.OutOrStdout(), "NODE", "STATE", "VERSION", "UP", "GROUPS", "MASTERLESS", "BROKERS", "STANDBYS", "TOPICS", "WATCHERS", "DRAINS", "VALUES", "DIGEST")
+		header := []any{"NODE", "STATE", "VERSION", "UP", "GROUPS", "MASTERLESS", "BROKERS", "STANDBYS", "TOPICS", "WATCHERS", "DRAINS", "VALUES", "DIGEST"}
+		// Only nodes that share their routes have names.
+		if slices.ContainsFunc(answers, func(a statusAnswer) bool { return a.reply.GetNode() != "" }) {
+			header = append(header, "NAME")
+		}
+		table := output.NewTable(cmd.OutOrStdout(), header...)
+		addRow := func(cells ...any) { table.Row(cells[:len(header)]...) }
 		for _, a := range answers {
 			state, trouble := stateOf(a)
 			if trouble != nil {
 				troubles = append(troubles, nodeError{a.node, trouble})
 			}
 			if a.err != nil {
-				table.Row(a.node, state, "", "", "", "", "", "", "", "", "", "", "")
+				addRow(a.node, state, "", "", "", "", "", "", "", "", "", "", "", "")
 				continue
 			}
 			digests[a.reply.GetDigest()] = true
 			n, up := a.reply.GetCounts(), max(0, time.Since(a.reply.GetStartedAt().AsTime())).Round(time.Second)
-			table.Row(a.node, state, a.reply.GetVersion(), up, n.GetGroups(), n.GetGroupsWithoutMaster(), n.GetBrokers(), n.GetStandbys(),
-				n.GetTopics(), n.GetWatchers(), n.GetDrains(), n.GetValues(), fmt.Sprintf("%.12s", a.reply.GetDigest()))
+			addRow(a.node, state, a.reply.GetVersion(), up, n.GetGroups(), n.GetGroupsWithoutMaster(), n.GetBrokers(), n.GetStandbys(),
+				n.GetTopics(), n.GetWatchers(), n.GetDrains(), n.GetValues(), fmt.Sprintf("%.12s", a.reply.GetDigest()), a.reply.GetNode())
 		}
 		if query.format.json() {
 			err = output.JSON(cmd.OutOrStdout(), map[string]any{"nodes": answers})
