@@ -32,6 +32,8 @@ var rows = []row{
 	{"grpc", "gRPC GetRoute", grpcRow},
 	{"rest", "REST route", restRow},
 	{"watch", "Change to the last watcher", watchRow},
+	{"shared-query", "Query with etcd", sharedQueryRow},
+	{"shared-watch", "Change to a watcher on another node", sharedWatchRow},
 	{"register", "Unchanged registration", registerRow},
 	{"storm", "Queries in a registration storm", stormRow},
 	{"growth", "Growth at ten times the size", growthRow},

@@ -88,16 +88,27 @@ func (a *audience) time(ctx context.Context, trigger func() error) (time.Duratio
 }
 
 func (s *scope) compareWatches(ctx context.Context, kase string, count int) error {
-	node, err := s.routebookAudience(ctx, count)
+	node, err := s.startRoutebook(ctx)
 	if err != nil {
 		return err
 	}
+	if err := watchedFleet.register(ctx, node); err != nil {
+		return err
+	}
+	watchers, err := routeAudience(ctx, node, node, count)
+	if err != nil {
+		return err
+	}
+	return s.compareWithEtcd(ctx, kase, watchers)
+}
+
+func (s *scope) compareWithEtcd(ctx context.Context, kase string, node *audience) error {
 	if _, err := node.change(); err != nil {
 		return err
 	}
 	audiences := []*audience{node}
 	if s.has(ctx, etcdPeer) {
-		peer, err := s.etcdAudience(ctx, count, node.latest)
+		peer, err := s.etcdAudience(ctx, node.size, node.latest)
 		if err != nil {
 			return err
 		}
@@ -132,17 +143,12 @@ func (b *bench) measureWatch(kase string, a *audience) error {
 	return b.measureRSS(kase, a.server)
 }
 
-// routebookAudience watches a route of 8 groups, which a ninth joins and, timed, leaves.
-func (s *scope) routebookAudience(ctx context.Context, count int) (*audience, error) {
-	node, err := s.startRoutebook(ctx)
-	if err != nil {
-		return nil, err
-	}
-	f := fleet{name: "main", groups: 8, topics: 1}
-	if err := f.register(ctx, node); err != nil {
-		return nil, err
-	}
-	writer, err := load.DialGRPC(ctx, node.grpc, 1)
+var watchedFleet = fleet{name: "main", groups: 8, topics: 1}
+
+// routeAudience watches the route of watchedFleet on node, while a ninth group joins it at home and, timed, leaves.
+func routeAudience(ctx context.Context, home, node *server, count int) (*audience, error) {
+	f := watchedFleet
+	writer, err := load.DialGRPC(ctx, home.grpc, 1)
 	if err != nil {
 		return nil, err
 	}
