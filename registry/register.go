@@ -142,7 +142,7 @@ func (reg *Registration) check() error {
 
 // precedes reports whether reg comes from a process that b has since replaced, such as one that was frozen.
 func (reg *Registration) precedes(b *LiveBroker) bool {
-	return b != nil && b.local() && b.Hold.kind == HoldStream && b.claimGiven && b.sameClaim(&reg.Broker) &&
+	return b != nil && b.local() && b.Hold.kind == HoldStream && b.claimGiven &&
 		!reg.ClaimedAt.IsZero() && reg.ClaimedAt.Before(b.ClaimedAt)
 }
 
@@ -229,8 +229,8 @@ func (c *change) takeOver(kind HoldKind, b, old *LiveBroker, peer string) {
 
 // keepAlive starts b's timeout afresh. It comes last, so that a long change does not use that up.
 func (c *change) keepAlive(b *LiveBroker) {
-	b.Hold.touch()
 	b.Hold.grace.Store(0)
+	b.Hold.touch()
 	c.registry.scheduleLocked(b.Hold, b.deadline(b.Hold.seen.Load()))
 }
 
