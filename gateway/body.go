@@ -66,7 +66,7 @@ func (g *gateway) receive(w http.ResponseWriter, r *http.Request, lease *budget.
 	case len(body) > g.maxEntries && countEntries(body) > g.maxEntries:
 		return nil, errTooManyEntries
 	case len(body) > budget.FreeBytes:
-		err = lease.Grow(r.Context(), decodedPerByte*len(body))
+		err = lease.Finish(r.Context(), decodedPerByte*len(body))
 	}
 	return body, err
 }

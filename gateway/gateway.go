@@ -94,8 +94,9 @@ func New(cfg Config) (http.Handler, error) {
 	ctx := context.Background()
 	if err := errors.Join(
 		routebookv1.RegisterBrokerServiceHandlerClient(ctx, g.api, routebookv1.NewBrokerServiceClient(cfg.Conn)),
-		routebookv1.RegisterRouteServiceHandlerClient(ctx, g.api, routebookv1.NewRouteServiceClient(cfg.Conn)),
 		routebookv1.RegisterAdminServiceHandlerClient(ctx, g.api, routebookv1.NewAdminServiceClient(cfg.Conn)),
+		// Last, since the mux tries the latest paths first.
+		routebookv1.RegisterRouteServiceHandlerClient(ctx, g.api, routebookv1.NewRouteServiceClient(cfg.Conn)),
 	); err != nil {
 		return nil, fmt.Errorf("gateway: register services: %w", err)
 	}

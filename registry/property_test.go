@@ -249,7 +249,8 @@ func (s *simulation) readWatch(t *rapid.T) { s.catchUp(t, pick(t, "watcher", s.w
 func (s *simulation) catchUp(t *rapid.T, w *mirror) {
 	select {
 	case <-w.Ready():
-		for route, routed := range w.Take().Changes {
+		batch := w.Take()
+		for route, routed := range batch.Changes {
 			if had, ok := w.routes[route.Topic]; ok && routed && fullRoute(had) == fullRoute(route) {
 				t.Fatalf("%s was sent again unchanged", route.Topic)
 			}

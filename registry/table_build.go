@@ -26,16 +26,16 @@ func (r *Registry) NewTable(topics []Topic) (_ *Table, problems []error) {
 		return err != nil
 	})
 	rows := r.rows(topics)
-	if !slices.IsSortedFunc(rows, compareRows) {
+	slices.SortFunc(rows, compareRows)
+	sameName := func(a, b row) bool { return a.name == b.name }
+	if rows = slices.CompactFunc(rows, sameName); len(rows) < len(topics) {
+		// A stable sort takes three times as long, so only a table with repeats pays for one.
+		rows = r.rows(topics)
+		slices.Reverse(rows)
 		slices.SortStableFunc(rows, compareRows)
+		rows = slices.CompactFunc(rows, sameName)
 	}
-	unique := rows[:0]
-	for i, row := range rows {
-		if i == len(rows)-1 || rows[i+1].name != row.name {
-			unique = append(unique, row)
-		}
-	}
-	return r.edit(emptyTable, unique), problems
+	return r.edit(emptyTable, rows), problems
 }
 
 func (r *Registry) sharedQueuesOf(q Queues) *sharedQueues {

@@ -1,8 +1,6 @@
 package registry
 
 import (
-	"iter"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,7 +29,7 @@ type WatchRequest struct {
 // Watcher follows routes for one reader. The reader waits on Ready, then calls Take.
 type Watcher struct {
 	registry *Registry
-	named    map[string]struct{}
+	named    []string // sorted
 	byPrefix bool
 	prefix   string
 	view     View
@@ -61,14 +59,13 @@ type backlog struct {
 
 // Batch brings a reader up to one state.
 type Batch struct {
-	// Changes yields each route that differs with true. With false it yields only the Topic of one that
-	// is missing, which the reader named or had a route for. It works as it goes, so a stalled reader
-	// holds no list. Range over it once, to the end, before the next Take.
-	Changes iter.Seq2[Route, bool]
 	// Initial is set on the first batch, which may be empty.
 	Initial bool
 	// Since is the time of the oldest change in the batch.
 	Since time.Time
+
+	watcher *Watcher
+	pending backlog
 }
 
 // Watch starts a watcher, which is ready at once with the current routes. The caller must Close it.
@@ -81,14 +78,11 @@ func (r *Registry) Watch(req WatchRequest) (*Watcher, error) {
 		return nil, err
 	}
 	w := &Watcher{
-		registry: r, named: make(map[string]struct{}, len(req.Topics)), byPrefix: req.All || req.Prefix != "",
+		registry: r, named: slices.Compact(slices.Sorted(slices.Values(req.Topics))), byPrefix: req.All || req.Prefix != "",
 		view: req.View, ready: make(chan struct{}, 1), sent: map[string]uint64{}, leave: leave,
 	}
 	if !req.All {
 		w.prefix = req.Prefix
-	}
-	for _, topic := range req.Topics {
-		w.named[topic] = struct{}{}
 	}
 	for topic, etag := range req.Known {
 		if w.watches(topic) {
@@ -174,6 +168,9 @@ func (w *Watcher) Close() {
 // Ready receives a value when a watched topic may have changed.
 func (w *Watcher) Ready() <-chan struct{} { return w.ready }
 
+// Wake makes Ready receive a value, so that a reader can wait for all that concerns it on that one channel.
+func (w *Watcher) Wake() { signal(w.ready) }
+
 // Take returns what the reader lacks, which may be nothing. It is not safe for concurrent use.
 func (w *Watcher) Take() Batch {
 	w.mu.Lock()
@@ -182,55 +179,72 @@ func (w *Watcher) Take() Batch {
 	w.mu.Unlock()
 	initial := !w.synced && pending.state != nil
 	w.synced = w.synced || initial
-	changes := func(yield func(Route, bool) bool) {
-		for topic := range w.candidates(pending) {
-			etag, has := w.sent[topic]
-			route, ok := pending.state.Route(topic, w.view)
-			switch {
-			case ok && (!has || etag != route.tag()):
-				w.sent[topic] = route.tag()
-			case !ok && (has || initial):
-				delete(w.sent, topic)
-				route.Topic = topic
-			default:
-				continue
-			}
-			if !yield(route, ok) {
-				return
-			}
+	return Batch{Initial: initial, Since: pending.since, watcher: w, pending: pending}
+}
+
+// Changes yields each route that differs with true. With false it yields only the Topic of one that
+// is missing, which the reader named or had a route for. It works as it goes, so a stalled reader
+// holds no list. Range over it once, to the end, before the next Take.
+func (b *Batch) Changes(yield func(Route, bool) bool) {
+	w := b.watcher
+	for topic := range b.candidates {
+		etag, has := w.sent[topic]
+		route, ok := b.pending.state.Route(topic, w.view)
+		switch {
+		case ok && (!has || etag != route.tag()):
+			w.sent[topic] = route.tag()
+		case !ok && (has || b.Initial):
+			delete(w.sent, topic)
+			route.Topic = topic
+		default:
+			continue
+		}
+		if !yield(route, ok) {
+			return
 		}
 	}
-	return Batch{Changes: changes, Initial: initial, Since: pending.since}
 }
 
 // candidates yields the watched topics that may differ from what the reader has. Some come twice.
-func (w *Watcher) candidates(pending backlog) iter.Seq[string] {
-	var sources []iter.Seq[string]
-	for _, touched := range pending.changes {
-		if w.byPrefix {
-			sources = append(sources, touched.withPrefix(w.prefix))
-		}
-		sources = append(sources, keys(among(touched, w.named)))
+func (b *Batch) candidates(yield func(string) bool) {
+	w, more := b.watcher, true
+	each := func(topic string) bool {
+		more = more && yield(topic)
+		return more
 	}
-	if pending.overflow {
+	for _, touched := range b.pending.changes {
 		if w.byPrefix {
-			sources = append(sources, keys(withPrefix(&pending.state.topics, w.prefix, "")))
+			touched.eachWithPrefix(w.prefix, each)
 		}
-		sources = append(sources, slices.Values(slices.Sorted(maps.Keys(w.named))), maps.Keys(w.sent))
-	}
-	return func(yield func(string) bool) {
-		for _, source := range sources {
-			for topic := range source {
-				if !yield(topic) {
-					return
-				}
+		if len(w.named) <= fewNames {
+			for _, topic := range w.named {
+				each(topic)
 			}
+			continue
 		}
+		touched.eachOf(w.named, each)
+	}
+	if !b.pending.overflow {
+		return
+	}
+	if w.byPrefix {
+		for topic := range withPrefix(&b.pending.state.topics, w.prefix, "") {
+			each(topic)
+		}
+	}
+	for _, topic := range w.named {
+		each(topic)
+	}
+	for topic := range w.sent {
+		each(topic)
 	}
 }
+
+// fewNames is how many topics are quicker to look up than to look for in a change.
+const fewNames = 2
 
 func (w *Watcher) watches(topic string) bool {
-	_, named := w.named[topic]
+	_, named := slices.BinarySearch(w.named, topic)
 	return named || w.byPrefix && strings.HasPrefix(topic, w.prefix)
 }
 

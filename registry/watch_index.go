@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"iter"
 	"slices"
 	"strings"
 	"sync"
@@ -40,40 +39,38 @@ func (t *touchedTopics) has(topic string) bool {
 	return found || slices.ContainsFunc(t.tables, func(table *Table) bool { return table.has(topic) })
 }
 
-// withPrefix may yield a topic more than once.
-func (t *touchedTopics) withPrefix(prefix string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		i, _ := slices.BinarySearch(t.names, prefix)
-		for ; i < len(t.names) && strings.HasPrefix(t.names[i], prefix); i++ {
-			if !yield(t.names[i]) {
-				return
-			}
+// eachWithPrefix may visit a topic more than once. It stops when visit returns false.
+func (t *touchedTopics) eachWithPrefix(prefix string, visit func(string) bool) {
+	i, _ := slices.BinarySearch(t.names, prefix)
+	for ; i < len(t.names) && strings.HasPrefix(t.names[i], prefix); i++ {
+		if !visit(t.names[i]) {
+			return
 		}
-		for _, table := range t.tables {
-			for r := range table.withPrefix(prefix) {
-				if !yield(r.name) {
-					return
-				}
+	}
+	for _, table := range t.tables {
+		for r := range table.withPrefix(prefix) {
+			if !visit(r.name) {
+				return
 			}
 		}
 	}
 }
 
-// among yields the touched keys of a map, walking whichever of the two is cheaper.
-func among[V any](t *touchedTopics, byTopic map[string]V) iter.Seq2[string, V] {
-	return func(yield func(string, V) bool) {
-		if len(byTopic)*(1+len(t.tables)) < t.size {
-			for topic, value := range byTopic {
-				if t.has(topic) && !yield(topic, value) {
-					return
-				}
-			}
+// cheaperToAsk reports whether asking for each of count topics costs less than listing all that were touched.
+func (t *touchedTopics) cheaperToAsk(count int) bool { return count*(1+len(t.tables)) < t.size }
+
+// eachOf visits the touched topics of a sorted list.
+func (t *touchedTopics) eachOf(topics []string, visit func(string) bool) {
+	if !t.cheaperToAsk(len(topics)) {
+		t.eachWithPrefix("", func(topic string) bool {
+			_, listed := slices.BinarySearch(topics, topic)
+			return !listed || visit(topic)
+		})
+		return
+	}
+	for _, topic := range topics {
+		if t.has(topic) && !visit(topic) {
 			return
-		}
-		for topic := range t.withPrefix("") {
-			if value, ok := byTopic[topic]; ok && !yield(topic, value) {
-				return
-			}
 		}
 	}
 }
@@ -109,7 +106,7 @@ func (s *watcherSets) remove(key string, w *Watcher) {
 
 // each calls visit for every key that w is indexed under.
 func (x *watcherIndex) each(w *Watcher, visit func(*watcherSets, string, *Watcher)) {
-	for topic := range w.named {
+	for _, topic := range w.named {
 		visit(&x.byTopic, topic, w)
 	}
 	if w.byPrefix {
@@ -133,13 +130,16 @@ func (x *watcherIndex) publish(published *atomic.Pointer[State], next *State, to
 			w.notify(next, touched)
 		}
 	}
-	for _, watchers := range among(touched, x.byTopic) {
-		notify(watchers)
+	if touched.cheaperToAsk(len(x.byTopic)) {
+		for topic, watchers := range x.byTopic {
+			if touched.has(topic) {
+				notify(watchers)
+			}
+		}
+	} else {
+		touched.eachWithPrefix("", func(topic string) bool { notify(x.byTopic[topic]); return true })
 	}
 	for prefix, watchers := range x.byPrefix {
-		for range touched.withPrefix(prefix) {
-			notify(watchers)
-			break
-		}
+		touched.eachWithPrefix(prefix, func(string) bool { notify(watchers); return false })
 	}
 }

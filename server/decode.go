@@ -34,6 +34,11 @@ func (in *intake) decode(e envelope, into proto.Message, lease *budget.Lease, ho
 		defer hold.Attend()()
 	}
 	wire, limit := buffer.ReadOnlyData(), in.node.cfg.maxEntries()
+	if len(wire) > budget.FreeBytes {
+		if err := lease.Finish(in.ctx, decodedPerByte*len(wire)); err != nil {
+			return err
+		}
+	}
 	if left := limit; len(wire) > limit {
 		if field := overflowingList(wire, into.ProtoReflect().Descriptor(), &left); field != nil {
 			return registry.OverLimit(string(field.Name()), "the request's lists hold more than %d entries; send fewer, or raise --max-topics", limit)

@@ -115,7 +115,7 @@ func (in *intake) open(e envelope, lease *budget.Lease, hold *registry.Hold) (me
 	if e.compressed {
 		return in.inflate(pieces, reserve)
 	}
-	return mem.SliceBuffer(pieces.Materialize()), reserve(decodedPerByte * e.size)
+	return mem.SliceBuffer(pieces.Materialize()), nil
 }
 
 // readPiece leaves its goroutine to end with the call, if it gives up.
@@ -166,8 +166,6 @@ func (in *intake) inflate(pieces mem.BufferSlice, reserve func(int) error) (mem.
 		return nil, registry.Invalid("request", "cannot be inflated: %v", err)
 	case len(data) > in.maxBytes:
 		return nil, registry.OverLimit("request", "inflates past the limit of %d bytes. Send less, or raise --max-message-bytes", in.maxBytes)
-	case len(data) <= budget.FreeBytes:
-		return mem.SliceBuffer(data), nil
 	}
-	return mem.SliceBuffer(data), reserve(decodedPerByte * len(data))
+	return mem.SliceBuffer(data), nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"net/http"
+	"runtime"
 	"time"
 
 	"google.golang.org/grpc"
@@ -37,6 +38,8 @@ func (n *Node) openGRPC(ctx context.Context) (err error) {
 		grpc.UnaryInterceptor(n.unaryInterceptor()),
 		grpc.StreamInterceptor(n.streamInterceptor()),
 		grpc.MaxConcurrentStreams(uint32(n.cfg.MaxStreams)),
+		// A worker's stack has grown already. Calls that find none free get a new goroutine.
+		grpc.NumStreamWorkers(uint32(64*runtime.GOMAXPROCS(0))),
 		grpc.MaxHeaderListSize(maxHeaderBytes),
 		grpc.ConnectionTimeout(handshakeTimeout),
 		// Half of the 10 s that clients may use, since their timers run early as well as late.

@@ -55,6 +55,9 @@ type Node struct {
 	warmAt    time.Time
 	// warm is closed once the routes can be trusted.
 	warm chan struct{}
+	// stopping ends once the registry has stopped.
+	stopping context.Context
+	stop     context.CancelFunc
 
 	grpc             *grpc.Server
 	http             *http.Server
@@ -79,6 +82,7 @@ func Listen(ctx context.Context, cfg Config) (*Node, error) {
 		cfg: cfg, log: cfg.Log, cache: bytecache.New(cfg.CacheBytes), health: health.NewServer(), warm: make(chan struct{}),
 		budget: budget.New(cfg.DecodeBytes),
 	}
+	n.stopping, n.stop = context.WithCancel(context.Background())
 	tables := registry.Config{MaxTopics: cfg.MaxTopics, MaxBrokers: cfg.MaxBrokers, MaxWatchers: cfg.MaxWatchers, Networks: cfg.registryNetworks()}
 	if err := n.openStore(&tables); err != nil {
 		return nil, err
@@ -128,6 +132,7 @@ func (n *Node) Run(ctx context.Context) error {
 
 	// The registry freezes before any connection closes, so that no broker seems to die.
 	n.registry.Run(ctx)
+	n.stop()
 	n.log.Info("stopping")
 	n.health.Shutdown()
 	n.stopServers()

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -27,41 +28,65 @@ func (s *routeService) WatchRoutes(req *pb.WatchRoutesRequest, stream pb.RouteSe
 	req.Reset() // The generated handler would keep it alive as long as the stream.
 	err = stream.SendHeader(nil)
 
-	quiet := time.NewTimer(quietLimit)
-	defer quiet.Stop()
-	// Until the node is warm, the watch gets only signs of life.
-	warm, ready := n.warm, (<-chan struct{})(nil)
-	if err == nil && !isClosed(warm) {
-		err = stream.Send(&pb.WatchRoutesResponse{})
+	// Everything wakes the watcher's one channel. A select over five is most of what a delivery would cost.
+	ctx := stream.Context()
+	defer context.AfterFunc(ctx, watcher.Wake)()
+	defer context.AfterFunc(n.stopping, watcher.Wake)()
+	lastSent, alarm := time.Now(), time.AfterFunc(quietLimit, watcher.Wake)
+	defer alarm.Stop()
+	if err == nil {
+		err = n.awaitWarmth(stream)
 	}
-	for err == nil {
-		select {
-		case <-warm:
-			warm, ready = nil, watcher.Ready()
-		case <-ready:
-			batch := watcher.Take()
-			var sent bool
-			if sent, err = n.sendBatch(stream, batch); !sent {
-				continue
-			}
-			if err == nil && !batch.Initial {
-				n.telemetry.Delivered(time.Since(batch.Since))
-			}
-		case <-quiet.C:
-			err = stream.Send(&pb.WatchRoutesResponse{})
-		case <-n.registry.Stopped():
-			err = registry.ErrStopped
-		case <-stream.Context().Done():
-			err = stream.Context().Err()
+	for alarmAt := lastSent.Add(quietLimit); err == nil; {
+		<-watcher.Ready()
+		switch {
+		case isClosed(n.registry.Stopped()):
+			return registry.ErrStopped
+		case ctx.Err() != nil:
+			return ctx.Err()
 		}
-		quiet.Reset(quietLimit)
+		batch := watcher.Take()
+		var sent bool
+		sent, err = n.sendBatch(stream, &batch)
+		now := time.Now()
+		switch {
+		case sent && err == nil && !batch.Initial:
+			n.telemetry.Delivered(now.Sub(batch.Since))
+		case !sent && now.Sub(lastSent) >= quietLimit:
+			sent, err = true, stream.Send(&pb.WatchRoutesResponse{})
+		}
+		if sent {
+			lastSent = now
+		}
+		if !now.Before(alarmAt) {
+			alarmAt = lastSent.Add(quietLimit)
+			alarm.Reset(alarmAt.Sub(now))
+		}
 	}
 	return err
 }
 
+// awaitWarmth sends only signs of life.
+func (n *Node) awaitWarmth(stream pb.RouteService_WatchRoutesServer) error {
+	for !isClosed(n.warm) {
+		if err := stream.Send(&pb.WatchRoutesResponse{}); err != nil {
+			return err
+		}
+		select {
+		case <-n.warm:
+		case <-time.After(quietLimit):
+		case <-n.registry.Stopped():
+			return registry.ErrStopped
+		case <-stream.Context().Done():
+			return stream.Context().Err()
+		}
+	}
+	return nil
+}
+
 // sendBatch encodes one response at a time, so a stalled reader holds no more than one.
 // It sends nothing if no route differs after all.
-func (n *Node) sendBatch(stream pb.RouteService_WatchRoutesServer, batch registry.Batch) (sent bool, err error) {
+func (n *Node) sendBatch(stream pb.RouteService_WatchRoutesServer, batch *registry.Batch) (sent bool, err error) {
 	reply, bytes := &pb.WatchRoutesResponse{}, 0
 	for route, routed := range batch.Changes {
 		var m *pb.Route

@@ -4,6 +4,7 @@ package budget
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 )
 
@@ -20,6 +21,7 @@ const backlogFactor = 16
 type Budget struct {
 	// overdraft holds a value while a lease may exceed the budget.
 	overdraft chan struct{}
+	turns     chan struct{}
 
 	mu   sync.Mutex
 	free int
@@ -30,7 +32,10 @@ type Budget struct {
 
 // New returns a budget of that many bytes.
 func New(bytes int) *Budget {
-	return &Budget{free: bytes, backlogRoom: backlogFactor * bytes, overdraft: make(chan struct{}, 1), freed: make(chan struct{})}
+	return &Budget{
+		free: bytes, backlogRoom: backlogFactor * bytes, overdraft: make(chan struct{}, 1), freed: make(chan struct{}),
+		turns: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)),
+	}
 }
 
 // Lease is one request's share. It is not safe for concurrent use.
@@ -39,6 +44,7 @@ type Lease struct {
 	held      int
 	expected  int
 	overdrawn bool
+	inTurn    bool
 }
 
 // Lease returns an empty share. The caller must release it.
@@ -77,6 +83,21 @@ func (l *Lease) Grow(ctx context.Context, bytes int) error {
 	return nil
 }
 
+// Finish is the last [Lease.Grow] of a request that has arrived whole. It then waits for a turn to decode,
+// which lasts until the release. Only half the cores decode at once, or queries would queue behind all of them.
+func (l *Lease) Finish(ctx context.Context, bytes int) error {
+	if err := l.Grow(ctx, bytes); err != nil || l.inTurn {
+		return err
+	}
+	select {
+	case l.budget.turns <- struct{}{}:
+		l.inTurn = true
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
 // take returns nil if the bytes were free, or else a channel that is closed when more are.
 func (l *Lease) take(bytes int) <-chan struct{} {
 	b := l.budget
@@ -109,5 +130,8 @@ func (l *Lease) Release() {
 	if l.overdrawn {
 		<-b.overdraft
 	}
-	l.held, l.overdrawn = 0, false
+	if l.inTurn {
+		<-b.turns
+	}
+	l.held, l.overdrawn, l.inTurn = 0, false, false
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/routebook/routebook/internal/budget"
 	"github.com/routebook/routebook/internal/wire"
 	"github.com/routebook/routebook/registry"
 )
@@ -15,8 +16,9 @@ type bodyDecoder struct {
 	registry  *registry.Registry
 	maxTopics int
 	maxBytes  int
-	reserve   func(bytes int) error
-	memo      *tableMemo
+	// reserve comes before the memory for a large body is taken, and the body is decoded.
+	reserve func(bytes int) error
+	memo    *tableMemo
 
 	reg registry.Registration
 	// skipped holds the first few reasons why topics were left out.
@@ -58,6 +60,9 @@ func (d *bodyDecoder) decode(body []byte, version int32) (_ registry.Registratio
 		err = d.decodeCompressed(body, version)
 	default:
 		s := wire.Scan(asText(body))
+		if len(body) > budget.FreeBytes {
+			s.Fail(d.reserve(0))
+		}
 		d.scanBody(&s)
 		err = s.End()
 	}

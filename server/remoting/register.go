@@ -87,7 +87,8 @@ func (r *request) registration(ctx context.Context, key brokerKey, memo *tableMe
 		return registry.Registration{}, errBadCRC
 	}
 	s := r.conn.server
-	decoder := bodyDecoder{registry: s.Registry, maxTopics: s.MaxTopics, maxBytes: s.MaxFrameBytes, reserve: r.reserver(ctx), memo: memo}
+	decoder := bodyDecoder{registry: s.Registry, maxTopics: s.MaxTopics, maxBytes: s.MaxFrameBytes, memo: memo}
+	decoder.reserve = func(bytes int) error { return r.lease.Finish(ctx, bytes) }
 	reg, err := decoder.decode(r.Body, r.Version)
 	if len(decoder.skipped) > 0 {
 		s.complain("left topics out of a registration", r.caller.Address, errors.Join(decoder.skipped...))

@@ -72,6 +72,7 @@ func newServe(version string) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		defer raiseHeapFloor()()
 		return node.Run(cmd.Context())
 	}
 	addConfigFile(cmd, logging, func() *cobra.Command { return newServe(version) })
