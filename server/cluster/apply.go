@@ -68,7 +68,6 @@ func (m *mirror) apply(events []*clientv3.Event, revision int64, complete bool) 
 	m.applied.set(revision)
 	if first {
 		m.hadRoutes = b.hasRecent
-		close(m.synced)
 	}
 	return nil
 }

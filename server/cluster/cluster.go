@@ -21,8 +21,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"go.uber.org/zap"
-	"golang.org/x/time/rate"
+	"google.golang.org/grpc"
 
 	"github.com/routebook/routebook/registry"
 )
@@ -57,13 +56,6 @@ type Config struct {
 	NodeTTL time.Duration
 }
 
-func (c Config) connect(ctx context.Context) (*clientv3.Client, error) {
-	return clientv3.New(clientv3.Config{
-		Context: ctx, Endpoints: c.Endpoints, TLS: c.TLS, Username: c.Username, Password: c.Password, Logger: zap.NewNop(),
-		DialTimeout: callTimeout, DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: callTimeout,
-	})
-}
-
 // blame names etcd in an error, if there is one.
 func (c Config) blame(err error) error {
 	if err == nil {
@@ -95,9 +87,8 @@ type Cluster struct {
 	client atomic.Pointer[clientv3.Client]
 
 	applied progress
-	// failure is why the node is not following etcd, or nil.
-	failure    atomic.Pointer[error]
-	complaints rate.Sometimes
+	// A node that can read etcd goes on following it while its writes fail, as they do at a full quota.
+	following, joining, publishing *trouble
 
 	synced    chan struct{}
 	hadRoutes bool // set before synced is closed
@@ -106,8 +97,13 @@ type Cluster struct {
 // New returns a Cluster that has dialled nothing.
 func New(cfg Config, log *slog.Logger) *Cluster {
 	cfg.NodeTTL = cmp.Or(cfg.NodeTTL, DefaultNodeTTL)
-	c := &Cluster{cfg: cfg, keys: cfg.keys(), log: log, synced: make(chan struct{}), complaints: rate.Sometimes{Interval: 30 * time.Second}}
-	c.failure.Store(new(errors.New("not connected yet")))
+	c := &Cluster{
+		cfg: cfg, keys: cfg.keys(), log: log, synced: make(chan struct{}),
+		following:  newTrouble(log, "cannot follow etcd; serving the routes at hand and this node's own brokers", "following etcd again"),
+		joining:    newTrouble(log, "cannot enter this node in etcd; other nodes do not get its brokers", "entered this node in etcd"),
+		publishing: newTrouble(log, "cannot write to etcd; other nodes do not get this node's changes", "writing to etcd again"),
+	}
+	c.following.err.Store(new(c.cfg.blame(errors.New("not connected yet"))))
 	return c
 }
 
@@ -117,12 +113,9 @@ func (c *Cluster) Synced() <-chan struct{} { return c.synced }
 // HadRoutes reports, after Synced, whether a warm node has run lately, so that those routes are whole.
 func (c *Cluster) HadRoutes() bool { return c.hadRoutes }
 
-// Err says why the node is not following etcd, or is nil.
+// Err says why the node is not following etcd or cannot write to it, or is nil.
 func (c *Cluster) Err() error {
-	if err := c.failure.Load(); err != nil {
-		return c.cfg.blame(*err)
-	}
-	return nil
+	return cmp.Or(c.following.last(), c.joining.last(), c.publishing.last())
 }
 
 // Run follows etcd until the registry stops, through any outage.
@@ -142,23 +135,23 @@ func (c *Cluster) Run(node Node) error {
 		time.AfterFunc(2*farewellTimeout, end) // Connecting with a password blocks.
 	})
 	m := newMirror(c, node)
-	presence := &presence{key: c.keys.of(nodesFolder, node.Name), ttl: c.cfg.NodeTTL}
+	presence := &presence{key: c.keys.of(nodesFolder, node.Name), ttl: c.cfg.NodeTTL, onEntry: func(err error) { c.joining.note(c.cfg.blame(err)) }}
 
 	pause := backoff.NewExponentialBackOff()
 	pause.InitialInterval, pause.MaxInterval = 50*time.Millisecond, time.Second
 	var err error
 	for ctx.Err() == nil && !errors.Is(err, ErrFormat) {
 		if c.client.Load() != nil {
-			err = m.follow(ctx, func() { c.recovered(); pause.Reset() })
-		} else if m.client, err = c.cfg.connect(life); err == nil {
+			err = m.follow(ctx, pause.Reset)
+		} else if m.client, err = c.cfg.connect(life, grpc.WithChainStreamInterceptor(m.countWatchStreams)); err == nil {
 			c.client.Store(m.client)
-			helpers.Go(func() { presence.keep(ctx, m.client, m.formatChecked) })
+			helpers.Go(func() { presence.keep(ctx, m.client, c.synced) })
 			helpers.Go(func() { c.vouchForRoutes(ctx, node) })
 			helpers.Go(func() { flushDrains(ctx, node.Registry) })
 			continue
 		}
-		if ctx.Err() == nil && !errors.Is(err, ErrFormat) {
-			c.failed(err)
+		if ctx.Err() == nil && !errors.Is(err, ErrFormat) && !errors.Is(err, errWatchResumed) {
+			c.following.note(c.cfg.blame(err))
 			sleep(ctx, pause.NextBackOff())
 		}
 	}
@@ -167,7 +160,9 @@ func (c *Cluster) Run(node Node) error {
 	if client := c.client.Load(); client != nil {
 		farewell, cancel := context.WithTimeout(life, farewellTimeout)
 		defer cancel()
-		m.flush(farewell)
+		if !errors.Is(err, ErrFormat) {
+			m.flush(farewell)
+		}
 		presence.end(farewell, client)
 		_ = client.Close() // It reports only its own cancellation.
 	}
@@ -177,22 +172,9 @@ func (c *Cluster) Run(node Node) error {
 	return nil
 }
 
-func (c *Cluster) failed(err error) {
-	c.failure.Store(&err)
-	c.complaints.Do(func() {
-		c.log.Error("cannot follow etcd; serving the routes at hand and this node's own brokers", "error", c.Err())
-	})
-}
-
-func (c *Cluster) recovered() {
-	if c.failure.Swap(nil) != nil {
-		c.log.Info("following etcd", "prefix", string(c.keys))
-	}
-}
-
 // vouchForRoutes keeps a key that outlives a warm node by the restore age.
 func (c *Cluster) vouchForRoutes(ctx context.Context, node Node) {
-	(&presence{key: c.keys.of(recentFolder, node.Name), ttl: node.MaxRestoreAge}).keep(ctx, c.client.Load(), node.Warm)
+	(&presence{key: c.keys.of(recentFolder, node.Name), ttl: node.MaxRestoreAge, onEntry: func(error) {}}).keep(ctx, c.client.Load(), node.Warm)
 }
 
 // flushDrains runs apart from the mirror, since a write waits for the mirror to apply it.

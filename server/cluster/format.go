@@ -68,6 +68,14 @@ func (k keyspace) claimFormat(ctx context.Context, client *clientv3.Client) erro
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	key := k.of(formatKey)
+	// A read comes first, since etcd refuses even a conditional write at a full quota.
+	stored, err := client.Get(ctx, key)
+	if err != nil {
+		return err
+	}
+	if len(stored.Kvs) > 0 {
+		return k.checkFormat(stored.Kvs[0].Value)
+	}
 	reply, err := client.Txn(ctx).If(clientv3.Compare(clientv3.CreateRevision(key), "=", 0)).
 		Then(clientv3.OpPut(key, formatVersion)).Else(clientv3.OpGet(key)).Commit()
 	if err != nil || reply.Succeeded {

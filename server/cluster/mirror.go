@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
@@ -30,9 +31,9 @@ type mirror struct {
 	node   Node
 	client *clientv3.Client
 	feed   *registry.GroupFeed
-	// formatChecked is closed once it is safe to write under the prefix.
-	formatChecked chan struct{}
-	allowWrites   func()
+	// markSynced also lets the node's other goroutines write under the prefix, whose format is then known.
+	markSynced   func()
+	watchStreams atomic.Int64
 
 	clusterID uint64
 	revision  int64
@@ -63,10 +64,13 @@ type storedTable struct {
 
 func newMirror(c *Cluster, node Node) *mirror {
 	m := &mirror{
-		Cluster: c, node: node, feed: node.Registry.FollowGroups(), formatChecked: make(chan struct{}),
+		Cluster: c, node: node, feed: node.Registry.FollowGroups(),
 		groups: map[string]storedGroup{}, unpublished: map[string]bool{}, gzip: gzip.NewWriter(nil), lastSweep: time.Now(),
 	}
-	m.allowWrites = sync.OnceFunc(func() { close(m.formatChecked) })
+	m.markSynced = sync.OnceFunc(func() {
+		c.log.Info("following etcd", "prefix", string(c.keys))
+		close(c.synced)
+	})
 	// Brokers may have registered before the feed began.
 	for name := range node.Registry.State().Names() {
 		m.unpublished[name] = true
@@ -86,6 +90,10 @@ var always = func() chan struct{} {
 	return closed
 }()
 
+// errWatchResumed calls for a new listing. etcd may have been restored from a backup while the watch was
+// away, and have passed this node's revision again.
+var errWatchResumed = errors.New("the watch was resumed")
+
 // follow reads everything afresh, calls caughtUp, and then keeps in step until something fails.
 func (m *mirror) follow(ctx context.Context, caughtUp func()) error {
 	// Without this, a watch on a member that has lost the others would hang in silence.
@@ -98,12 +106,15 @@ func (m *mirror) follow(ctx context.Context, caughtUp func()) error {
 	giveUp := time.AfterFunc(callTimeout, cancel)
 	watch := m.client.Watch(ctx, string(m.keys), clientv3.WithPrefix(), clientv3.WithRev(m.revision+1))
 	giveUp.Stop()
+	stream := m.watchStreams.Load()
+	m.following.note(nil)
+	m.markSynced()
 	caughtUp()
 
 	probes := time.NewTicker(probePeriod)
 	defer probes.Stop()
 	var lag watchLag
-	// outrun says that another node wrote first, so its record must arrive before the next try.
+	// outrun says that a write failed or another node wrote first, so the next try waits for news or a probe.
 	for outrun := false; ; {
 		var work <-chan struct{}
 		if len(m.unpublished) > 0 && !outrun && m.running[m.node.Name] {
@@ -114,20 +125,36 @@ func (m *mirror) follow(ctx context.Context, caughtUp func()) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case response, open := <-watch:
+			if m.watchStreams.Load() != stream {
+				return errWatchResumed
+			}
 			outrun, err = false, m.receive(response, open)
 		case <-m.feed.Ready():
 			m.takeChanges()
 		case <-work:
-			outrun, err = m.publish(ctx)
+			outrun = m.tryToPublish(ctx)
 		case <-probes.C:
+			if m.watchStreams.Load() != stream {
+				return errWatchResumed
+			}
 			if outrun, err = false, m.probe(ctx, &lag); err == nil {
-				err = m.sweep(ctx)
+				m.sweep(ctx)
 			}
 		}
 		if err != nil {
 			return err
 		}
 	}
+}
+
+// tryToPublish reports whether the next try must wait. A write that failed needs no new listing:
+// if it was stored after all, the watch brings it.
+func (m *mirror) tryToPublish(ctx context.Context) (wait bool) {
+	outrun, err := m.publish(ctx)
+	if ctx.Err() == nil {
+		m.publishing.note(m.cfg.blame(err))
+	}
+	return outrun || err != nil
 }
 
 func (m *mirror) takeChanges() {
@@ -156,11 +183,7 @@ func (m *mirror) resync(ctx context.Context) error {
 		}
 		revision, more, m.clusterID = cmp.Or(revision, page.Header.Revision), page.More, page.Header.ClusterId
 	}
-	if err := m.apply(events, revision, true); err != nil {
-		return err
-	}
-	m.allowWrites()
-	return nil
+	return m.apply(events, revision, true)
 }
 
 func (m *mirror) receive(response clientv3.WatchResponse, open bool) error {

@@ -17,6 +17,8 @@ type presence struct {
 	lease clientv3.LeaseID
 	// stored says that the key is attached to the lease.
 	stored bool
+	// onEntry hears the outcome of each try to store the key.
+	onEntry func(error)
 }
 
 // keep begins once start is closed. It renews one call at a time, since the client's own KeepAlive
@@ -31,10 +33,15 @@ func (p *presence) keep(ctx context.Context, client *clientv3.Client, start <-ch
 	for pause := time.Duration(0); sleep(ctx, pause); {
 		// A short limit, so that the next call tries another member before the lease runs out.
 		call, cancel := context.WithTimeout(ctx, max(period, time.Second))
-		if pause = period; p.renew(call, client) != nil {
+		entering := !p.stored
+		err := p.renew(call, client)
+		cancel()
+		if entering && ctx.Err() == nil {
+			p.onEntry(err)
+		}
+		if pause = period; err != nil || !p.stored {
 			pause = 100 * time.Millisecond
 		}
-		cancel()
 	}
 }
 
@@ -47,13 +54,25 @@ func (p *presence) renew(ctx context.Context, client *clientv3.Client) (err erro
 		p.lease = granted.ID
 	}
 	if p.stored {
-		_, err = client.KeepAliveOnce(ctx, p.lease)
+		err = p.extend(ctx, client)
 	} else {
 		_, err = client.Put(ctx, p.key, "", clientv3.WithLease(p.lease))
 		p.stored = err == nil
 	}
 	if errors.Is(err, rpctypes.ErrLeaseNotFound) {
 		p.lease, p.stored = clientv3.NoLease, false
+	}
+	return err
+}
+
+// extend also looks for the key, since a delete leaves its lease alive.
+func (p *presence) extend(ctx context.Context, client *clientv3.Client) error {
+	if _, err := client.KeepAliveOnce(ctx, p.lease); err != nil {
+		return err
+	}
+	reply, err := client.Get(ctx, p.key, clientv3.WithCountOnly())
+	if err == nil {
+		p.stored = reply.Count > 0
 	}
 	return err
 }

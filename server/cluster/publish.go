@@ -165,7 +165,7 @@ func (u *uploader) send(ctx context.Context) {
 
 // flush makes a last try at what a stopping node has not published.
 func (m *mirror) flush(ctx context.Context) {
-	for m.takeChanges(); len(m.unpublished) > 0 && m.Err() == nil; {
+	for m.takeChanges(); len(m.unpublished) > 0 && m.following.last() == nil; {
 		if outrun, err := m.publish(ctx); outrun || err != nil {
 			return
 		}

@@ -41,7 +41,7 @@ func (k keyspace) putValue(v registry.Value) clientv3.Op {
 
 // write returns once this node's registry shows the change.
 func (c *Cluster) write(ctx context.Context, ops ...clientv3.Op) error {
-	if err := c.Err(); err != nil {
+	if err := c.following.last(); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), callTimeout)

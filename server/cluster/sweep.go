@@ -15,14 +15,14 @@ const ttlsPerSweep = 3
 
 // sweep deletes the chunks, tables and empty records that nothing has used for two rounds,
 // which leaves an upload time to finish. The first node by name does it for all.
-func (m *mirror) sweep(ctx context.Context) error {
+func (m *mirror) sweep(ctx context.Context) {
 	if time.Since(m.lastSweep) < ttlsPerSweep*m.cfg.NodeTTL || !m.running[m.node.Name] {
-		return nil
+		return
 	}
 	wasIdle := m.idle
 	m.lastSweep, m.idle = time.Now(), nil
 	if slices.Min(slices.Collect(maps.Keys(m.running))) != m.node.Name {
-		return nil
+		return
 	}
 	m.idle = m.unusedKeys()
 	doomed := slices.DeleteFunc(slices.Collect(maps.Keys(m.idle)), func(key string) bool { return !wasIdle[key] })
@@ -39,7 +39,8 @@ func (m *mirror) sweep(ctx context.Context) error {
 		reply, err := m.client.Txn(call).If(noNewRecord).Then(ops...).Commit()
 		cancel()
 		if err != nil {
-			return err
+			m.log.Warn("cannot delete unused keys in etcd; a later round tries again", "error", err)
+			return
 		}
 		if !reply.Succeeded {
 			// A group has changed meanwhile. The next probe tries again, with the same keys overdue.
@@ -47,7 +48,6 @@ func (m *mirror) sweep(ctx context.Context) error {
 			break
 		}
 	}
-	return nil
 }
 
 func (m *mirror) unusedKeys() map[string]bool {

@@ -56,7 +56,7 @@ func newHandlers(t *telemetry.Telemetry) (byCode map[int32]*handler, unknown *ha
 
 		wire.PutKVConfig:    {name: "PUT_KV_CONFIG", role: auth.Admin, serve: (*request).putValue, changes: true},
 		wire.DeleteKVConfig: {name: "DELETE_KV_CONFIG", role: auth.Admin, serve: (*request).deleteValue, changes: true},
-		wire.WipeWritePerm:  {name: "WIPE_WRITE_PERM_OF_BROKER", role: auth.Admin, serve: (*request).wipeWritePerm, changes: true},
+		wire.WipeWritePerm:  {name: "WIPE_WRITE_PERM_OF_BROKER", role: auth.Admin, serve: (*request).wipeWritePerm, changes: true, needsSettings: true},
 		wire.AddWritePerm:   {name: "ADD_WRITE_PERM_OF_BROKER", role: auth.Admin, serve: (*request).addWritePerm, changes: true},
 		wire.DeleteTopic:    {name: "DELETE_TOPIC_IN_NAMESRV", role: auth.Admin, serve: (*request).deleteTopic, changes: true},
 		wire.UpdateConfig:   {name: "UPDATE_NAMESRV_CONFIG", role: auth.Admin, serve: (*request).updateConfig, changes: true},
