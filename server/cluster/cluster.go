@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -142,7 +143,7 @@ func (c *Cluster) Run(node Node) error {
 	var err error
 	for ctx.Err() == nil && !errors.Is(err, ErrFormat) {
 		if c.client.Load() != nil {
-			err = m.follow(ctx, pause.Reset)
+			err = m.follow(ctx, life, pause.Reset)
 		} else if m.client, err = c.cfg.connect(life, grpc.WithChainStreamInterceptor(m.countWatchStreams)); err == nil {
 			c.client.Store(m.client)
 			helpers.Go(func() { presence.keep(ctx, m.client, c.synced) })
@@ -162,6 +163,9 @@ func (c *Cluster) Run(node Node) error {
 		defer cancel()
 		if !errors.Is(err, ErrFormat) {
 			m.flush(farewell)
+			// No more revisions are applied, so no write may wait for one.
+			c.applied.set(math.MaxInt64)
+			_ = node.Registry.FlushDrains(farewell) // A drain that stays is the safe side.
 		}
 		presence.end(farewell, client)
 		_ = client.Close() // It reports only its own cancellation.

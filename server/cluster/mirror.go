@@ -95,7 +95,8 @@ var always = func() chan struct{} {
 var errWatchResumed = errors.New("the watch was resumed")
 
 // follow reads everything afresh, calls caughtUp, and then keeps in step until something fails.
-func (m *mirror) follow(ctx context.Context, caughtUp func()) error {
+// A write lasts as long as life, since one that a stop cut short would leave the last flush no sure base.
+func (m *mirror) follow(ctx, life context.Context, caughtUp func()) error {
 	// Without this, a watch on a member that has lost the others would hang in silence.
 	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
 	defer cancel()
@@ -132,7 +133,7 @@ func (m *mirror) follow(ctx context.Context, caughtUp func()) error {
 		case <-m.feed.Ready():
 			m.takeChanges()
 		case <-work:
-			outrun = m.tryToPublish(ctx)
+			outrun = m.tryToPublish(clientv3.WithRequireLeader(life))
 		case <-probes.C:
 			if m.watchStreams.Load() != stream {
 				return errWatchResumed
