@@ -17,8 +17,8 @@ func tagRoute(_ context.Context, w http.ResponseWriter, response proto.Message) 
 		return nil
 	}
 	etag := `"` + found.GetRoute().GetEtag() + `"`
-	w.Header().Set("Etag", etag)
-	w.Header().Set("Cache-Control", "no-cache")
+	h := w.Header()
+	h["Etag"], h["Cache-Control"] = []string{etag}, []string{"no-cache"}
 	if holdsETag(w.(*replyWriter).request, etag) {
 		w.WriteHeader(http.StatusNotModified) // net/http drops the body that follows
 	}

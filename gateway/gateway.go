@@ -48,6 +48,8 @@ type Config struct {
 
 type gateway struct {
 	api          *runtime.ServeMux
+	marshaler    *jsonMarshaler
+	routes       routebookv1.RouteServiceClient
 	gate         Gate
 	browsers     *browserRules
 	operations   operations
@@ -74,10 +76,10 @@ func New(cfg Config) (http.Handler, error) {
 	g := &gateway{gate: cfg.Gate, browsers: browsers, operations: ops, maxBodyBytes: cfg.MaxBodyBytes, maxEntries: cfg.MaxEntries, budget: cfg.Budget}
 	g.pages = g.newPages(cfg)
 
-	marshaler := newJSONMarshaler(cfg.Cache)
+	g.marshaler, g.routes = newJSONMarshaler(cfg.Cache), routebookv1.NewRouteServiceClient(cfg.Conn)
 	g.api = runtime.NewServeMux(
-		runtime.WithMarshalerOption(runtime.MIMEWildcard, marshaler),
-		runtime.WithMarshalerOption(eventStreamType, eventMarshaler{marshaler}),
+		runtime.WithMarshalerOption(runtime.MIMEWildcard, g.marshaler),
+		runtime.WithMarshalerOption(eventStreamType, eventMarshaler{g.marshaler}),
 		// Splits the path before unescaping it, so that a name may hold "/" or ":".
 		runtime.WithUnescapingMode(runtime.UnescapingModeAllExceptReserved),
 		// Authorization is forwarded whatever this says, and no other header should be.
@@ -96,7 +98,7 @@ func New(cfg Config) (http.Handler, error) {
 		routebookv1.RegisterBrokerServiceHandlerClient(ctx, g.api, routebookv1.NewBrokerServiceClient(cfg.Conn)),
 		routebookv1.RegisterAdminServiceHandlerClient(ctx, g.api, routebookv1.NewAdminServiceClient(cfg.Conn)),
 		// Last, since the mux tries the latest paths first.
-		routebookv1.RegisterRouteServiceHandlerClient(ctx, g.api, routebookv1.NewRouteServiceClient(cfg.Conn)),
+		routebookv1.RegisterRouteServiceHandlerClient(ctx, g.api, g.routes),
 	); err != nil {
 		return nil, fmt.Errorf("gateway: register services: %w", err)
 	}
@@ -113,6 +115,10 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r = withPeer(r)
 	normalizeAccept(r)
 	reply := &replyWriter{ResponseWriter: w, request: r}
+	if topic, ok := plainRouteTopic(r); ok {
+		g.servePlainRoute(reply, topic)
+		return
+	}
 	g.api.ServeHTTP(reply, r)
 	reply.finish()
 }

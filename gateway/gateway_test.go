@@ -278,3 +278,17 @@ func TestCORS(t *testing.T) {
 		}
 	}
 }
+
+// An empty parameter changes nothing, except that the generated handler serves the query.
+func TestPlainRouteQueryAnswersAsTheGeneratedHandlerDoes(t *testing.T) {
+	n := startNode(t, server.Config{})
+	n.register(1, "orders", "%RETRY%g", "a:b")
+	for _, topic := range []string{"orders", "%25RETRY%25g", "a:b", "none", "%00"} {
+		plain, generated := n.call("GET /v1/topics/"+topic+"/route", ""), n.call("GET /v1/topics/"+topic+"/route?view.zone=", "")
+		plain.header.Del("Date")
+		generated.header.Del("Date")
+		if got, want := fmt.Sprint(plain.status, plain.header, plain.text()), fmt.Sprint(generated.status, generated.header, generated.text()); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", topic, got, want)
+		}
+	}
+}
