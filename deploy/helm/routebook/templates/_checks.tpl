@@ -1,0 +1,28 @@
+{{/* The rules between values, which a schema cannot explain as well. */}}
+{{- define "routebook.check" -}}
+{{- with .Values -}}
+{{- if not (or .access.existingSecret .insecure) -}}
+  {{- fail "set access.existingSecret to a Secret that holds an access file, or set insecure=true to make anyone who can connect an admin" -}}
+{{- end -}}
+{{- if and .access.existingSecret .insecure -}}
+  {{- fail "set access.existingSecret or insecure, not both" -}}
+{{- end -}}
+{{- if and .tls.clientCASecret (not .tls.existingSecret) -}}
+  {{- fail "tls.clientCASecret needs tls.existingSecret" -}}
+{{- end -}}
+{{- if and .tls.requireClientCert (not .tls.clientCASecret) -}}
+  {{- fail "tls.requireClientCert needs tls.clientCASecret" -}}
+{{- end -}}
+{{- if ne (eq .mode "etcd") (not (empty .etcd.endpoints)) -}}
+  {{- fail "mode=etcd and etcd.endpoints go together" -}}
+{{- end -}}
+{{- if ne (empty .etcd.user) (empty .etcd.passwordSecret) -}}
+  {{- fail "etcd.user and etcd.passwordSecret go together" -}}
+{{- end -}}
+{{- range $key, $_ := .config -}}
+  {{- if regexMatch "^((grpc|http|remoting)-addr|data-dir|warmup|insecure|access-file|tls-(cert|key|client-ca|require-client-cert)|etcd(-(prefix|node-ttl|ca-file|cert|key|user|password-file))?)$" (lower $key) -}}
+    {{- fail (printf "config.%s is the chart's to set; see values.yaml for the value that controls it" $key) -}}
+  {{- end -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}

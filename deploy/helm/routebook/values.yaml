@@ -1,0 +1,123 @@
+# independent: a StatefulSet with a volume for each node. Brokers register with every node.
+# etcd: a Deployment with no volumes. A broker registers with any node.
+mode: independent
+replicas: 3
+
+# No image is published: push the one from make image, and name it here.
+image:
+  repository: localhost/routebook
+  tag: latest
+  pullPolicy: IfNotPresent
+  # Names of Secrets.
+  pullSecrets: []
+
+access:
+  # A Secret that holds the access file. Nodes follow changes to it without a restart.
+  existingSecret: ""
+  key: access.yaml
+# Runs with no access file, so that anyone who can connect is an admin.
+insecure: false
+
+tls:
+  # A Secret with tls.crt and tls.key. Without one, tokens cross the network in clear.
+  existingSecret: ""
+  # A Secret whose ca.crt signs clients' certificates. It may be the same one.
+  clientCASecret: ""
+  requireClientCert: false
+
+# The port for stock RocketMQ.
+remoting:
+  enabled: true
+
+# Longer than a stock broker waits between registrations.
+warmup: 65s
+# A rollout waits this long after each node, for brokers to find it.
+minReadySeconds: 45
+
+# More keys for the node's YAML file, such as max-watchers or networks.
+config: {}
+# More variables for the container, such as OTEL_EXPORTER_OTLP_ENDPOINT.
+env: []
+
+# For mode independent.
+persistence:
+  size: 1Gi
+  # Empty means the cluster's default.
+  storageClass: ""
+
+# For mode etcd. The chart does not run etcd, which needs auto-compaction turned on.
+etcd:
+  endpoints: []
+  # These two are the node's defaults if empty.
+  prefix: ""
+  nodeTTL: ""
+  # A Secret whose ca.crt signs etcd's certificate. The image trusts no authority of its own.
+  caSecret: ""
+  # A Secret with the tls.crt and tls.key to show to etcd.
+  clientCertSecret: ""
+  user: ""
+  # A Secret that holds the user's password.
+  passwordSecret: ""
+  passwordKey: password
+
+resources:
+  requests:
+    cpu: 250m
+    memory: 1Gi
+  limits:
+    # GOMEMLIMIT is 90% of this.
+    memory: 1Gi
+
+# The Service for clients.
+service:
+  type: ClusterIP
+  annotations: {}
+
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+networkPolicy:
+  enabled: true
+  # NetworkPolicy peers that may reach every port: by default, the pods of this namespace.
+  from:
+    - podSelector: {}
+  # Peers that may reach only the HTTP port, such as Prometheus.
+  httpFrom: []
+  # NetworkPolicy egress rules. With none, egress is not restricted.
+  egress: []
+
+# These two need the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  labels: {}
+  interval: 15s
+  # A Secret that holds a reader's token, unless the access file lets anonymous callers read.
+  tokenSecret: ""
+  tokenKey: token
+  # With TLS, the default trusts ca.crt in tls.existingSecret, for the name SERVICE.NAMESPACE.svc.
+  tlsConfig: {}
+prometheusRule:
+  labels: {}
+  # --set-file prometheusRule.rules=deploy/prometheus/alerts.yml
+  rules: ""
+
+podAnnotations: {}
+podLabels: {}
+# Where the platform assigns ids, as OpenShift does, set the first three to null.
+podSecurityContext:
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  fsGroupChangePolicy: OnRootMismatch
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+# Pods are spread over the values of these node labels, where the cluster allows it.
+spreadOver:
+  - topology.kubernetes.io/zone
+  - kubernetes.io/hostname
