@@ -5,6 +5,7 @@ GOLANGCI_LINT := bin/tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
 .PHONY: build demo test faults interop interop-prepare bench lint generate check-generated
+.PHONY: dist image deploy-check
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/routebook ./cmd/routebook
@@ -41,6 +42,24 @@ bench: build
 	-go build -C test -tags etcd -o ../bin/etcd ./internal/etcd/member
 	-go run -C test ./internal/rocketmq/fetch
 	$$(test/isolate true && echo test/isolate) bin/bench $(BENCH_FLAGS)
+
+# See docs/deployment.md for these three.
+dist image: VERSION = $(shell git describe --tags --always --dirty)
+dist: PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+dist:
+	deploy/dist.sh '$(VERSION)' $(PLATFORMS)
+
+image: ENGINE = docker
+image: IMAGE = localhost/routebook:latest
+image:
+	deploy/image/build.sh '$(ENGINE)' '$(IMAGE)' '$(VERSION)'
+
+deploy-check: build
+	shellcheck deploy/*.sh deploy/image/*.sh
+	go build -C test -tags etcd -o ../bin/etcd ./internal/etcd/member
+	go test -C test -c -o ../bin/deploy.test ./deploy
+	cd test/deploy && ROUTEBOOK_BINARY=$(CURDIR)/bin/routebook ETCD_BINARY=$(CURDIR)/bin/etcd \
+		../isolate ../../bin/deploy.test -tools -test.timeout 20m $(DEPLOY_FLAGS)
 
 lint: $(GOLANGCI_LINT)
 	$(BUF) lint
