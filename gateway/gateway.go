@@ -1,5 +1,5 @@
 // Package gateway serves the HTTP port: the REST form of the gRPC services, their OpenAPI
-// document, probes and metrics.
+// document, the dashboard, probes and metrics.
 //
 // REST is a client of the services, so it passes their interceptors and holds no rule of its own.
 package gateway
@@ -75,6 +75,9 @@ func New(cfg Config) (http.Handler, error) {
 	}
 	g := &gateway{gate: cfg.Gate, browsers: browsers, operations: ops, maxBodyBytes: cfg.MaxBodyBytes, maxEntries: cfg.MaxEntries, budget: cfg.Budget}
 	g.pages = g.newPages(cfg)
+	if err := addDashboard(g.pages); err != nil {
+		return nil, fmt.Errorf("gateway: read the dashboard: %w", err)
+	}
 
 	g.marshaler, g.routes = newJSONMarshaler(cfg.Cache), routebookv1.NewRouteServiceClient(cfg.Conn)
 	g.api = runtime.NewServeMux(

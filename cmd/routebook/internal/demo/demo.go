@@ -63,6 +63,7 @@ func printInvitation(out io.Writer, program string, node *server.Node) {
 `, program, node.GRPCAddr())
 	if node.HTTPAddr() != "" {
 		fmt.Fprintf(out, "  curl http://%s/v1/topics/orders/route\n", node.HTTPAddr())
+		fmt.Fprintf(out, "\nThe dashboard is at http://%s/\n", node.HTTPAddr())
 	}
 	fmt.Fprint(out, "\nPress Ctrl-C to stop.\n")
 }

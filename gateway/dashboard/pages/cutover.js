@@ -1,0 +1,113 @@
+// The cutover check: which topics still depend on a cluster that is to be retired.
+
+import { ApiError, call, fitsInPath } from "../node/api.js";
+import { listClusters } from "../node/lists.js";
+import { h } from "../ui/dom.js";
+import { choiceFilter, filters } from "../ui/filters.js";
+import { ago, enumLabel, number, plural, sentenceCase } from "../ui/format.js";
+import { groupLink, topicLink } from "../ui/links.js";
+import { pagedPanel, pageSize } from "../ui/pager.js";
+import { table } from "../ui/table.js";
+import { badge, code, facts, notice, panel } from "../ui/widgets.js";
+
+/** @type {Page} */
+export const cutoverPage = {
+  section: "/cutover",
+  title: () => "Cutover check",
+
+  async load(params, signal) {
+    const [clusters, result] = await Promise.all([listClusters(signal), check(params, signal)]);
+    const choices = clusters.map(({ name }) => [name, name]);
+    const heirs = choices.filter(([name]) => name !== params.cluster);
+    return [
+      h(
+        "section",
+        { class: "panel prose", "data-key": "question" },
+        h(
+          "p",
+          { class: "muted" },
+          "Before you retire a cluster, see which topics still depend on it. This changes nothing.",
+        ),
+        filters(
+          choiceFilter("Cluster to retire", "cluster", params, [["", "Choose one"], ...choices]),
+          choiceFilter("Its topics go to", "to", params, [["", "Any other"], ...heirs]),
+        ),
+      ),
+      result,
+    ];
+  },
+};
+
+/**
+ * @param {Params} params
+ * @param {AbortSignal} signal
+ */
+async function check({ cluster, to, page }, signal) {
+  if (!cluster) return undefined;
+  if (!fitsInPath(cluster)) {
+    return notice(
+      "note",
+      "A browser cannot ask about this name.",
+      "Run ",
+      code(`routebook cluster cutover ${cluster}`),
+    );
+  }
+  /** @type {(pageToken?: string) => Promise<Api.Cutover>} */
+  const ask = (pageToken) =>
+    call(`v1/clusters/${encodeURIComponent(cluster)}/cutover`, { query: { to, pageToken, pageSize }, signal });
+  try {
+    // Only the first page has the verdict.
+    const first = await ask();
+    const shown = page ? await ask(page) : first;
+    return [verdict(first, cluster), departures(first), shown.topics.length > 0 && dependents(first, shown, page)];
+  } catch (error) {
+    if (!(error instanceof ApiError) || (error.status !== 400 && error.status !== 404)) throw error;
+    return notice("note", "This cannot be checked.", `${sentenceCase(error.message)}.`);
+  }
+}
+
+/**
+ * @param {Api.Cutover} cutover
+ * @param {string} cluster
+ */
+function verdict({ safe, counts, departedGroups }, cluster) {
+  if (safe) {
+    const detail = counts.length ? "Only system topics depend on it." : "No topic depends on it.";
+    return departedGroups.length
+      ? notice("note", `Safe to retire ${cluster}, as far as its live groups show.`, detail)
+      : notice("good", `Safe to retire ${cluster}.`, detail);
+  }
+  const total = counts.reduce((sum, n) => sum + (n.kind === "TOPIC_KIND_SYSTEM" ? 0 : n.lost + n.unwritable), 0);
+  return notice("bad", `Not safe to retire ${cluster}.`, `${plural(total, "topic")} would be lost or take no writes.`);
+}
+
+/** @param {Api.Cutover} cutover */
+const departures = ({ departedGroups }) =>
+  departedGroups.length > 0 &&
+  panel(
+    "Groups that left lately",
+    "The check cannot see the topics that they had",
+    table(departedGroups, (gone) => gone.broker.brokerName, [
+      { label: "Group", cell: (gone) => groupLink(gone.broker.brokerName) },
+      { label: "Last member", cell: (gone) => code(gone.broker.address) },
+      { label: "Left", cell: (gone) => ago(gone.leftAt) },
+      { label: "Cause", cell: (gone) => sentenceCase(gone.cause) },
+    ]),
+  );
+
+/**
+ * @param {Api.Cutover} first
+ * @param {Api.Cutover} shown
+ * @param {string | undefined} page
+ */
+const dependents = (first, shown, page) =>
+  pagedPanel(
+    "Topics that depend on it",
+    { token: page, nextToken: shown.nextPageToken, rows: shown.topics.length },
+    facts(first.counts.map((n) => [enumLabel(n.kind), `${number(n.lost)} lost, ${number(n.unwritable)} unwritable`])),
+    table(shown.topics, (topic) => topic.name, [
+      { label: "Topic", cell: (topic) => topicLink(topic.name) },
+      { label: "Kind", cell: (topic) => enumLabel(topic.kind) },
+      { label: "Would be", cell: (topic) => (topic.lost ? badge("bad", "Lost") : badge("drained", "Unwritable")) },
+    ]),
+  );

@@ -1,0 +1,85 @@
+// The overview: totals, what needs attention, the fleet and the latest events.
+
+import { call } from "../node/api.js";
+import { connection } from "../node/connection.js";
+import { h } from "../ui/dom.js";
+import { choiceFilter, filters, textFilter } from "../ui/filters.js";
+import { href } from "../ui/links.js";
+import { emptyNote, panel } from "../ui/widgets.js";
+import { attention } from "./attention.js";
+import { eventList } from "./event-list.js";
+import { firstBroker } from "./first-broker.js";
+import { fleetPicture } from "./fleet-picture.js";
+import { lacksMaster, loadFleet, urgency } from "./fleet.js";
+import { totals } from "./totals.js";
+
+/** @import { FleetGroup } from "./fleet.js" */
+
+const shownEvents = 12;
+
+/** @type {{value: string, label: string, test: (group: FleetGroup) => boolean}[]} */
+const selections = [
+  { value: "", label: "All groups", test: () => true },
+  { value: "attention", label: "Needing attention", test: (group) => urgency(group) > 0 },
+  { value: "masterless", label: "With no master", test: lacksMaster },
+  { value: "drained", label: "Drained", test: (group) => Boolean(group.drain) },
+  { value: "standby", label: "With a standby", test: (group) => group.standbys.length > 0 },
+];
+const choices = selections.map(({ value, label }) => [value, label]);
+
+/** @type {Page} */
+export const overviewPage = {
+  section: "/",
+  maxAgeMs: 30_000,
+  title: ({ cluster }) => (cluster ? `Cluster ${cluster}` : "Overview"),
+  controls: (params) =>
+    filters(
+      textFilter("Search", "q", params, { placeholder: "Name or address" }),
+      choiceFilter("Show", "show", params, choices),
+    ),
+
+  async load(params, signal) {
+    const status = /** @type {Api.Status} */ (connection.status);
+    const query = { unwritable: "true", kind: "TOPIC_KIND_USER", pageSize: "1", cluster: params.cluster };
+    const [fleet, unwritable] = await Promise.all([
+      loadFleet(status, signal),
+      /** @type {Promise<Api.Topics>} */ (call("v1/topics", { query, signal })),
+    ]);
+    const inScope = fleet.groups.filter((group) => !params.cluster || group.cluster === params.cluster);
+    const groups = inScope.filter(matcher(params));
+    const occupied = fleet.groups.some((group) => group.members.length || group.standbys.length);
+    const topics = params.cluster ? (fleet.topicCounts.get(params.cluster) ?? 0) : status.counts.topics;
+    return [
+      occupied && totals(inScope, params.cluster, topics, unwritable.totalSize),
+      h(
+        "div",
+        { class: "columns" },
+        h(
+          "div",
+          { class: "stack" },
+          groups.length ? attention(groups, params) : occupied && emptyNote("No group matches."),
+          occupied ? fleetPicture(groups, fleet.topicCounts) : firstBroker(),
+        ),
+        panel(
+          "Recent events",
+          h("a", { href: href("/events") }, "All events"),
+          eventList(fleet.events.slice(0, shownEvents)),
+        ),
+      ),
+    ];
+  },
+};
+
+/**
+ * @param {Params} params
+ * @returns {(group: FleetGroup) => boolean}
+ */
+function matcher({ q = "", show = "" }) {
+  const text = q.toLowerCase();
+  const selection = selections.find(({ value }) => value === show);
+  return (group) => {
+    const addresses = [...group.members, ...group.standbys.map(({ broker }) => broker)].map(({ address }) => address);
+    const found = [group.brokerName, group.cluster, ...addresses].some((name) => name.toLowerCase().includes(text));
+    return found && Boolean(selection?.test(group));
+  };
+}
