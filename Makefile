@@ -6,6 +6,7 @@ RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
 .PHONY: build demo test faults interop interop-prepare bench lint generate check-generated
 .PHONY: dist image deploy-check
+.PHONY: browser lint-dashboard
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/routebook ./cmd/routebook
@@ -68,6 +69,19 @@ lint: $(GOLANGCI_LINT)
 	cd test && ../$(GOLANGCI_LINT) run
 	go mod tidy -diff
 	go mod tidy -C test -diff
+
+# The dashboard in headless Chromium. This and lint-dashboard need Node.
+browser: build test/browser/node_modules
+	node --test --test-concurrency=3 --test-reporter=spec test/browser/*.test.js
+
+lint-dashboard: test/browser/node_modules
+	$</.bin/tsc --project test/browser
+	$</.bin/eslint --config test/browser/eslint.config.js gateway/dashboard test/browser
+	$</.bin/prettier --print-width 120 --check 'gateway/dashboard/**/*.{js,ts,css,html}' 'test/browser/*.js'
+
+test/browser/node_modules: test/browser/package-lock.json
+	npm ci --prefix test/browser --no-audit --no-fund
+	touch $@
 
 generate:
 	$(BUF) generate

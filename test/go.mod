@@ -2,6 +2,9 @@ module github.com/routebook/routebook/test
 
 go 1.26.0
 
+// An npm package there holds Go source.
+ignore ./browser/node_modules
+
 require (
 	github.com/anishathalye/porcupine v1.3.1
 	github.com/apache/rocketmq-client-go/v2 v2.1.2
