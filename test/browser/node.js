@@ -3,9 +3,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { request } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { json } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 
 export const binary = fileURLToPath(new URL("../../bin/routebook", import.meta.url));
@@ -44,14 +46,13 @@ export async function startNode(t, { args = [], files = {}, token } = {}) {
       Object.assign(node, { grpc, http, url: `http://${http}/`, kill, signal: (name) => child.kill(name) });
     },
 
+    /** Uses node:http, since fetch costs too much for thousands of registrations. */
     async call(path, body) {
-      const response = await fetch(node.url + path, {
-        method: body ? "POST" : "GET",
-        headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) },
-        body: JSON.stringify(body),
-      });
-      const reply = await response.json();
-      if (!response.ok) throw new Error(`${path}: ${reply.message}`);
+      const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
+      const sent = request(node.url + path, { method: body ? "POST" : "GET", headers }).end(JSON.stringify(body));
+      const [response] = await once(sent, "response");
+      const reply = await json(response);
+      if (response.statusCode !== 200) throw new Error(`${path}: ${reply.message}`);
       return reply;
     },
 
