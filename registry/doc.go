@@ -1,6 +1,10 @@
 // Package registry tracks live brokers and derives topic routes from them.
 // It holds every routing rule, and knows nothing of networks, disks or encodings.
 //
+// [Registry.Register] gives a broker a [Hold], which keeps it routed until the hold ends.
+// [State.Route] looks a topic up, and [Registry.Watch] follows it. [Registry.Restore] starts from
+// a saved state, and [Registry.Merge] takes in the changes of other nodes.
+//
 // One writer at a time applies a change and publishes an immutable [State].
 // Readers take no lock.
 //

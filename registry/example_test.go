@@ -35,3 +35,32 @@ func Example() {
 	// east/b1/0 at 127.0.0.1:10911 writable: true
 	// east/b1/1 at 127.0.0.1:10921 writable: false
 }
+
+func ExampleRegistry_Watch() {
+	r := registry.New(registry.Config{})
+	watcher, err := r.Watch(registry.WatchRequest{Topics: []string{"orders"}})
+	if err != nil {
+		panic(err)
+	}
+	defer watcher.Close()
+	read := func() {
+		<-watcher.Ready()
+		batch := watcher.Take()
+		for route, routed := range batch.Changes {
+			fmt.Println(route.Topic, "routed:", routed)
+		}
+	}
+
+	read()
+	_, err = r.Register(context.Background(), registry.HoldLease, registry.Registration{
+		Broker: registry.Broker{Cluster: "east", Name: "b1", Address: "127.0.0.1:10911"},
+		Topics: []registry.Topic{{Name: "orders", Queues: registry.Queues{Read: 8, Perm: registry.PermRead}}},
+	})
+	if err != nil {
+		panic(err)
+	}
+	read()
+	// Output:
+	// orders routed: false
+	// orders routed: true
+}
