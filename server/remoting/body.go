@@ -102,6 +102,11 @@ func (d *bodyDecoder) checkCount(what string, count int) error {
 }
 
 func (d *bodyDecoder) scanTable(s *wire.Scanner) {
+	// Each would be compared with the memo, at the cost of the memo's size.
+	if d.reg.Table != nil {
+		s.Fail(registry.Invalid("body", "has a second topicConfigTable"))
+		return
+	}
 	text := s.Rest()
 	if d.memo.matches(text) {
 		d.reg.Table = d.memo.table

@@ -37,6 +37,7 @@ func TestBadBodyIsRefusedWithItsCauseAndChangesNothing(t *testing.T) {
 		"ends too soon":                 frame(wire.RegisterBroker, compressed(dataVersion, 2, "new 1 1 6 SINGLE_TAG"), b1...),
 		"nested more than":              frame(wire.RegisterBroker, strings.Repeat(`{"topicConfigSerializeWrapper":`, 100_000), b1...),
 		"JSON needs a comma or }":       frame(wire.RegisterBroker, whole[:len(whole)-1], b1...),
+		"a second topicConfigTable":     frame(wire.RegisterBroker, `{"topicConfigTable":{},`+whole[1:], b1...),
 		"more than 3 topics":            registration("east/b1/0@1", "new", "b", "c"),
 		"4 topics on one broker":        registration("east/b1/0@1", "new", "b"),
 		"brokerId: must be an integer":  frame(wire.RegisterBroker, whole, identity("east/b1/zero@1")...),
