@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/routebook/routebook/internal/testcert"
 	"github.com/routebook/routebook/internal/wire"
 	"github.com/routebook/routebook/server"
 	"github.com/routebook/routebook/server/auth"
@@ -114,5 +115,44 @@ func TestTLSModes(t *testing.T) {
 			_, err := wire.NewClient(conn).Call(n.ctx, registration("east/b1/0@1", "orders"))
 			equal(t, fmt.Sprintf("mode %q serves TLS=%t", mode, i == 1), err == nil, want[i])
 		}
+	}
+}
+
+func TestCertificateNamesTheCallerBeforeItsNetwork(t *testing.T) {
+	authority := testcert.Authority(t)
+	own := authority.Issue(t, "node", "127.0.0.1")
+	n := start(t, server.Config{Access: auth.Config{
+		CertFile: own.CertFile, KeyFile: own.KeyFile, ClientCAFile: authority.CertFile, AccessFile: writeFile(t, "access.yaml", `
+principals:
+  - {name: apps, role: reader, networks: 127.0.0.0/8}
+  - {name: east, role: broker, clusters: east, certificates: [east-broker]}
+`),
+	}})
+	showing := func(certificates ...testcert.Pair) peer {
+		cfg := authority.ClientConfig(certificates...)
+		cfg.ServerName = "127.0.0.1"
+		return peer{wire.NewClient(tls.Client(n.dial().Conn, cfg)), n}
+	}
+	east := showing(authority.Issue(t, "east-broker"))
+	east.ok(registration("east/b1/0@1", "orders"))
+	east.expect(wire.NoPermission, registration("west/b2/0@2"))
+	east.expect(wire.NoPermission, frame(wire.DeleteTopic, "", "topic=orders"))
+	for _, reader := range []peer{n.dial(), showing(), showing(authority.Issue(t, "unlisted"))} {
+		reader.route("orders")
+		reader.expect(wire.NoPermission, registration("east/b3/0@3"))
+	}
+	_, err := showing(testcert.Authority(t).Issue(t, "east-broker")).Call(n.ctx, registration("east/b3/0@3"))
+	equal(t, "another authority's certificate ends the connection", err != nil, true)
+}
+
+func TestProxyHeaderVersion2(t *testing.T) {
+	n, _ := startGuarded(t)
+	const signature, ends = "\r\n\r\n\x00\r\nQUIT\n", "\x11\x00\x0c" + "\x7f\x01\x02\x03" + "\x7f\x00\x00\x01" + "\x10\xe1\x26\x94"
+	// The addresses of a LOCAL header, which a proxy sends for itself, do not count.
+	for command, code := range map[string]int32{"\x21": wire.Success, "\x20": wire.NoPermission} {
+		p := n.dial()
+		_, err := p.Write([]byte(signature + command + ends))
+		must(t, err)
+		p.expect(code, registration("east/b1/0@1", "orders"))
 	}
 }
