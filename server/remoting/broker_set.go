@@ -3,6 +3,7 @@ package remoting
 import (
 	"maps"
 	"sync"
+	"time"
 
 	"github.com/routebook/routebook/registry"
 	"github.com/routebook/routebook/server/auth"
@@ -24,6 +25,8 @@ type brokerSet struct {
 	byKey map[brokerKey]heldBroker
 	// sweepAt is the size at which to forget the holds that have ended.
 	sweepAt int
+	// lastRequest is no earlier than any sign of life that this connection gave.
+	lastRequest time.Time
 }
 
 func (s *brokerSet) get(key brokerKey) heldBroker {
@@ -36,6 +39,11 @@ func (s *brokerSet) get(key brokerKey) heldBroker {
 func (s *brokerSet) put(key brokerKey, b heldBroker) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	// A heartbeat's hold may arrive after that of the registration which ended it.
+	if b.hold.Err() != nil {
+		b.session.Close()
+		return
+	}
 	if s.byKey == nil {
 		s.byKey = map[brokerKey]heldBroker{}
 	}
@@ -81,12 +89,22 @@ func (s *brokerSet) occupyAll() func() {
 	}
 }
 
-func (s *brokerSet) releaseAll() {
+func (s *brokerSet) noteRequest() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lastRequest = time.Now()
+}
+
+// releaseAll ends the holds. If the connection broke, and was not closed by its peer, a broker that
+// has since been heard on another one has only reconnected. It is left to its timeout.
+func (s *brokerSet) releaseAll(closedByPeer bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, b := range s.byKey {
 		b.session.Close()
-		b.hold.Release()
+		if closedByPeer || !b.hold.LastSeen().After(s.lastRequest) {
+			b.hold.Release()
+		}
 	}
 }
 

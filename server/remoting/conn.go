@@ -10,11 +10,15 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"time"
 
 	"github.com/routebook/routebook/internal/budget"
 	"github.com/routebook/routebook/internal/wire"
 	"github.com/routebook/routebook/server/auth"
 )
+
+// catchUpLimit is the most time that heartbeats get to arrive after the frame that held them up.
+const catchUpLimit = time.Second
 
 // conn is one peer. One goroutine reads its frames and answers its queries;
 // each change runs beside that, one at a time.
@@ -58,10 +62,13 @@ func (s *Server) serveConn(ctx context.Context, socket net.Conn) {
 	for err == nil {
 		err = c.serveFrame(ctx, &query)
 		query.lease.Release()
+		// Any one of a header's strings keeps all of it in memory.
+		clear(query.Fields)
+		query.Remark = ""
 	}
 	// A change that arrived whole still counts: a oneway request may be a peer's last word.
 	c.changing <- struct{}{}
-	c.brokers.releaseAll()
+	c.brokers.releaseAll(errors.Is(err, io.EOF))
 	_ = c.out.flush() // The peer may be gone.
 	cancel(err)
 	c.logEnd(context.Cause(ctx))
@@ -157,11 +164,13 @@ func (r *request) reserver(ctx context.Context) func(int) error {
 }
 
 func (c *conn) startChange(ctx context.Context, query *request, bodyBytes int) error {
-	// Heartbeats queue behind this frame, so the wait for it must not count as silence.
-	defer c.brokers.occupyAll()()
 	if err := c.out.flush(); err != nil {
 		return err
 	}
+	// Heartbeats queue behind this frame, so the wait for it must not count as silence.
+	// After a long wait they also need time to be read.
+	free, start := c.brokers.occupyAll(), time.Now()
+	defer func() { time.AfterFunc(min(time.Since(start), catchUpLimit), free) }()
 	c.changing <- struct{}{}
 	change := &request{Frame: query.Frame, conn: c, handler: query.handler, lease: c.server.Budget.Lease()}
 	query.Fields = nil
@@ -188,6 +197,9 @@ func (c *conn) startChange(ctx context.Context, query *request, bodyBytes int) e
 func (c *conn) answer(ctx context.Context, r *request) error {
 	ctx, call := r.handler.method.Start(ctx)
 	result, err := r.serve(ctx)
+	if r.handler.role == auth.Broker {
+		c.brokers.noteRequest()
+	}
 	// A peer that is slow to read must not hold the budget.
 	r.Body = nil
 	r.lease.Release()

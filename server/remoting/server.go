@@ -4,7 +4,7 @@
 // Invariants:
 //   - A connection's changes apply in the order sent. Its queries and heartbeats do not wait for them.
 //   - What a peer sends wrongly, or too slowly, costs its own connection and bounded memory.
-//   - When a connection ends, so does every hold that it has.
+//   - When a connection ends, so does every hold that it has, unless the broker has moved to another.
 package remoting
 
 import (
