@@ -137,9 +137,9 @@ func TestChartRefusesBadValues(t *testing.T) {
 func TestGoMemoryLimitFollowsTheContainers(t *testing.T) {
 	needTools(t)
 	for limit, want := range map[string][]variable{
-		"1000Mi": {{"GOMEMLIMIT", "900MiB"}},
-		"2.5Gi":  {{"GOMEMLIMIT", "2304MiB"}},
-		"1G":     {{"GOMEMLIMIT", "858MiB"}},
+		"1000Mi": {{"GOMEMLIMIT", "800MiB"}},
+		"2.5Gi":  {{"GOMEMLIMIT", "2048MiB"}},
+		"1G":     {{"GOMEMLIMIT", "762MiB"}},
 		"null":   nil,
 	} {
 		pod := render(t, "--set", "insecure=true,resources.limits.memory="+limit).workload().Spec.Template.Spec

@@ -65,7 +65,7 @@ resources:
     cpu: 250m
     memory: 1Gi
   limits:
-    # GOMEMLIMIT is 90% of this.
+    # GOMEMLIMIT is 80% of this.
     memory: 1Gi
 
 # The Service for clients.

@@ -1,8 +1,8 @@
-{{/* 90% of a memory limit, so that Go collects harder before the kernel kills. */}}
+{{/* 80% of a memory limit, so that Go collects harder before the kernel kills. */}}
 {{- define "routebook.goMemoryLimit" -}}
 {{- $unit := regexFind "[A-Za-z]+$" . -}}
 {{- $bytes := mulf (trimSuffix $unit .) (get (dict "M" 1000000 "G" 1000000000 "Mi" 1048576 "Gi" 1073741824) $unit) -}}
-{{- divf (mulf $bytes 0.9) 1048576 | int64 }}MiB
+{{- divf (mulf $bytes 0.8) 1048576 | int64 }}MiB
 {{- end -}}
 
 {{- define "routebook.pod" -}}
