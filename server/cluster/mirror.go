@@ -37,11 +37,14 @@ type mirror struct {
 
 	clusterID uint64
 	revision  int64
-	sweptAt   int64
-	running   map[string]bool
-	groups    map[string]storedGroup
-	tables    map[string]*storedTable
-	chunks    map[string]*registry.Chunk
+	// awaited is the revision to reach before the next write. If etcd is slow, writes would otherwise
+	// take so many of the turns that the watch fell ever further behind.
+	awaited int64
+	sweptAt int64
+	running map[string]bool
+	groups  map[string]storedGroup
+	tables  map[string]*storedTable
+	chunks  map[string]*registry.Chunk
 
 	// unpublished names the groups that may differ from their records.
 	unpublished map[string]bool
@@ -112,13 +115,13 @@ func (m *mirror) follow(ctx, life context.Context, caughtUp func()) error {
 	m.markSynced()
 	caughtUp()
 
-	probes := time.NewTicker(probePeriod)
+	probes := time.NewTimer(probePeriod)
 	defer probes.Stop()
 	var lag watchLag
 	// outrun says that a write failed or another node wrote first, so the next try waits for news or a probe.
 	for outrun := false; ; {
 		var work <-chan struct{}
-		if len(m.unpublished) > 0 && !outrun && m.running[m.node.Name] {
+		if len(m.unpublished) > 0 && !outrun && m.revision >= m.awaited && m.running[m.node.Name] {
 			work = always
 		}
 		var err error
@@ -141,6 +144,8 @@ func (m *mirror) follow(ctx, life context.Context, caughtUp func()) error {
 			if outrun, err = false, m.probe(ctx, &lag); err == nil {
 				m.sweep(ctx)
 			}
+			// Counted from now, so that slow probes leave the watch its turns.
+			probes.Reset(probePeriod)
 		}
 		if err != nil {
 			return err
@@ -158,11 +163,12 @@ func (m *mirror) tryToPublish(ctx context.Context) (wait bool) {
 	return outrun || err != nil
 }
 
-func (m *mirror) takeChanges() {
-	_, names := m.feed.Take()
+func (m *mirror) takeChanges() *registry.State {
+	state, names := m.feed.Take()
 	for _, name := range names {
 		m.unpublished[name] = true
 	}
+	return state
 }
 
 // resync lists every key at one revision. It also recovers from a compaction, or a restore from backup.
@@ -184,6 +190,7 @@ func (m *mirror) resync(ctx context.Context) error {
 		}
 		revision, more, m.clusterID = cmp.Or(revision, page.Header.Revision), page.More, page.Header.ClusterId
 	}
+	m.awaited = 0
 	return m.apply(events, revision, true)
 }
 

@@ -50,8 +50,12 @@ func (m *mirror) publish(ctx context.Context) (outrun bool, err error) {
 		if reply.Responses[i].GetResponseTxn().Succeeded {
 			m.groups[o.record.Name] = storedGroup{o.record, reply.Header.Revision}
 			delete(m.unpublished, o.record.Name)
-		} else {
-			outrun = true
+			m.awaited = reply.Header.Revision
+			continue
+		}
+		outrun = true
+		for _, rival := range reply.Responses[i].GetResponseTxn().Responses[0].GetResponseRange().Kvs {
+			m.awaited = max(m.awaited, rival.ModRevision)
 		}
 	}
 	return outrun, nil
@@ -62,9 +66,8 @@ func unchanged(key string, revision int64) clientv3.Cmp {
 }
 
 func (m *mirror) nextOffers() (offers []offer) {
-	// In this order, a change is either in the state or still to come from the feed.
-	m.takeChanges()
-	state, bytes := m.node.Registry.State(), 0
+	// A newer state than the feed's could have a broker's move, of which only one group is named.
+	state, bytes := m.takeChanges(), 0
 	for name := range m.unpublished {
 		base := m.group(name)
 		next, changed := state.Share(base.record)
@@ -77,11 +80,12 @@ func (m *mirror) nextOffers() (offers []offer) {
 			m.abandon(name)
 			continue
 		}
-		if bytes += len(value) + 2*len(key); len(offers) == maxTxnOps || len(offers) > 0 && bytes > maxTxnBytes {
+		if bytes += len(value) + 3*len(key); len(offers) == maxTxnOps || len(offers) > 0 && bytes > maxTxnBytes {
 			break
 		}
 		offers = append(offers, offer{next, clientv3.OpTxn(
-			[]clientv3.Cmp{unchanged(key, base.revision)}, []clientv3.Op{clientv3.OpPut(key, string(value))}, nil)})
+			[]clientv3.Cmp{unchanged(key, base.revision)}, []clientv3.Op{clientv3.OpPut(key, string(value))},
+			[]clientv3.Op{clientv3.OpGet(key, clientv3.WithKeysOnly())})})
 	}
 	return offers
 }
