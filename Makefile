@@ -7,6 +7,7 @@ RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 .PHONY: build demo test faults interop interop-prepare bench lint generate check-generated
 .PHONY: dist image deploy-check
 .PHONY: browser lint-dashboard
+.PHONY: fleet fleet-faults
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/routebook ./cmd/routebook
@@ -19,11 +20,18 @@ test:
 	go test $(RACE) ./...
 	go test -C test $(RACE) -count=1 ./...
 
+# Nodes that share their routes, on a real etcd. Apart from test, since it compiles etcd.
+fleet:
+	go test -C test -tags fleet -count=1 -timeout 30m ./fleet
+
 # Real processes under a seeded schedule of faults. It needs Linux. SEED=0 draws a seed.
-faults: DURATION ?= 30m
-faults: SEED ?= 0
+faults fleet-faults: DURATION ?= 30m
+faults fleet-faults: SEED ?= 0
 faults:
-	go test -C test/faults -count=1 -timeout 0 -v -run UnderFaults -duration $(DURATION) -seed $(SEED)
+	go test -C test/faults -count=1 -timeout 0 -v -run G9HoldUnderFaults -duration $(DURATION) -seed $(SEED)
+
+fleet-faults:
+	go test -C test/faults -count=1 -timeout 0 -v -run SharedRoutes -etcd -duration $(DURATION) -seed $(SEED)
 
 # Stock RocketMQ against routebook. It needs Linux, a JDK (17 or later), Maven and iproute2.
 # One package and one fleet run at a time. To choose tests: make interop INTEROP_FLAGS='-run Acting'

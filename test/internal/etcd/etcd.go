@@ -1,4 +1,4 @@
-// Package etcd runs etcd clusters on loopback, as real processes. It does not import etcd,
+// Package etcd runs etcd clusters on loopback, as real processes. It does not import etcd's server,
 // which is compiled only when Binary is called.
 package etcd
 
@@ -40,6 +40,8 @@ type Config struct {
 	Members int
 	// Args are added to each member's flags.
 	Args []string
+	// HTTPS serves clients with TLS, whose files Args must name.
+	HTTPS bool
 	// Wrapper is a command that execs a member, such as {"taskset", "-c", "0"}.
 	Wrapper []string
 }
@@ -55,7 +57,9 @@ type Member struct {
 	*proc.Process
 	// Addr is the host:port for clients.
 	Addr string
-	argv []string
+	// URL is Addr with its scheme, and Dir the data folder.
+	URL, Dir string
+	argv     []string
 }
 
 // Start returns once every member serves clients. The caller must Close the cluster.
@@ -74,15 +78,20 @@ func Start(ctx context.Context, cfg Config) (_ *Cluster, err error) {
 			err = errors.Join(err, c.Close())
 		}
 	}()
+	scheme := "http://"
+	if cfg.HTTPS {
+		scheme = "https://"
+	}
 	peers := make([]string, size)
 	for i := range peers {
 		peers[i] = fmt.Sprintf("m%d=http://%s", i, addrs[size+i])
 	}
 	for i, peer := range peers {
 		name, peerURL, _ := strings.Cut(peer, "=")
-		m := &Member{Addr: addrs[i], argv: slices.Concat(cfg.Wrapper, []string{
-			cfg.Binary, "--name", name, "--data-dir", filepath.Join(c.dir, name),
-			"--listen-client-urls", "http://" + addrs[i], "--advertise-client-urls", "http://" + addrs[i],
+		url, dir := scheme+addrs[i], filepath.Join(c.dir, name)
+		m := &Member{Addr: addrs[i], URL: url, Dir: dir, argv: slices.Concat(cfg.Wrapper, []string{
+			cfg.Binary, "--name", name, "--data-dir", dir,
+			"--listen-client-urls", url, "--advertise-client-urls", url,
 			"--listen-peer-urls", peerURL, "--initial-advertise-peer-urls", peerURL,
 			"--initial-cluster", strings.Join(peers, ","),
 		}, cfg.Args)}

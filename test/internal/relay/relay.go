@@ -5,12 +5,14 @@ import (
 	"context"
 	"net"
 	"sync"
+	"sync/atomic"
 )
 
-// Relay forwards each connection that it accepts to one address.
+// Relay forwards each connection that it accepts to one address, or to several in turn, as a load balancer does.
 type Relay struct {
 	listener net.Listener
-	target   string
+	targets  []string
+	turn     atomic.Int64
 	workers  sync.WaitGroup
 
 	mu sync.Mutex
@@ -22,12 +24,12 @@ type Relay struct {
 }
 
 // Start listens on a free loopback port. The caller must Close the relay.
-func Start(target string) (*Relay, error) {
+func Start(targets ...string) (*Relay, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	r := &Relay{listener: listener, target: target, passable: make(chan struct{})}
+	r := &Relay{listener: listener, targets: targets, passable: make(chan struct{})}
 	close(r.passable)
 	r.era, r.endEra = context.WithCancel(context.Background())
 	r.workers.Go(r.accept)
@@ -82,7 +84,7 @@ func (r *Relay) join(era context.Context, near net.Conn) {
 	if !r.awaitPassage(era) {
 		return
 	}
-	far, err := new(net.Dialer).DialContext(era, "tcp", r.target)
+	far, err := r.dial(era)
 	if err != nil {
 		return
 	}
@@ -91,6 +93,17 @@ func (r *Relay) join(era context.Context, near net.Conn) {
 	r.workers.Go(func() { defer end(); r.forward(ctx, far, near) })
 	r.workers.Go(func() { defer end(); r.forward(ctx, near, far) })
 	<-ctx.Done()
+}
+
+// dial passes over the targets that refuse.
+func (r *Relay) dial(ctx context.Context) (far net.Conn, err error) {
+	first := int(r.turn.Add(1))
+	for i := range r.targets {
+		if far, err = new(net.Dialer).DialContext(ctx, "tcp", r.targets[(first+i)%len(r.targets)]); err == nil {
+			break
+		}
+	}
+	return far, err
 }
 
 func (r *Relay) forward(ctx context.Context, to, from net.Conn) {
