@@ -15,13 +15,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/routebook/routebook/test/faults/check"
 	"github.com/routebook/routebook/test/faults/history"
 	"github.com/routebook/routebook/test/internal/proc"
 )
 
 var (
 	duration = flag.Duration("duration", 15*time.Second, "start rounds for this long")
+	withEtcd = flag.Bool("etcd", false, "also test nodes that share their routes, which compiles etcd")
 	seedFlag = flag.Uint64("seed", 1, "the schedule's seed; 0 draws one")
 )
 
@@ -41,6 +41,13 @@ func TestMain(m *testing.M) {
 
 func TestG1G2G3G4G5G6G7G8G9HoldUnderFaults(t *testing.T) { run(t, independentNodes) }
 
+func TestSharedRoutesHoldUnderFaults(t *testing.T) {
+	if !*withEtcd {
+		t.Skip("needs -etcd; run make fleet-faults")
+	}
+	run(t, sharingNodes)
+}
+
 func run(t *testing.T, shape topology) {
 	seed := *seedFlag
 	for seed == 0 {
@@ -51,19 +58,22 @@ func run(t *testing.T, shape topology) {
 	must(t, err)
 	dir, err := os.MkdirTemp("", "routebook-faults-")
 	must(t, err)
-	f, total := &fleet{dir: dir}, tally{injected: map[string]int{}, judged: map[string]int{}}
+	f, total := &fleet{shape: shape, dir: dir}, tally{shape: shape, injected: map[string]int{}, judged: map[string]int{}}
 	defer func() {
 		err := f.close()
 		t.Log(total)
 		if t.Failed() {
-			t.Logf("the history, logs and data folders are in %s\nreplay with: make faults SEED=%d DURATION=%v", dir, seed, *duration)
+			t.Logf("the history, logs and data folders are in %s\nreplay with: make %s SEED=%d DURATION=%v", dir, shape.makeTarget, seed, *duration)
 		} else {
 			err = errors.Join(err, os.RemoveAll(dir))
 		}
 		must(t, err)
 	}()
-	must(t, f.start(t.Context(), binary, shape, seed))
+	must(t, f.start(t.Context(), binary, seed))
 	must(t, f.settle(t.Context(), nil))
+	if f.etcd != nil {
+		f.take() // Until now a node may have lacked a broker that it had yet to hear of.
+	}
 
 	schedule, start := newSchedule(seed), time.Now()
 	for number := 1; time.Since(start) < *duration || len(total.idle()) > 0; number++ {
@@ -95,13 +105,16 @@ func describe(plan []*injection) string {
 	return strings.Join(parts, "; ")
 }
 
-type tally struct{ injected, judged map[string]int }
+type tally struct {
+	shape            topology
+	injected, judged map[string]int
+}
 
 func (total tally) judge(t *testing.T, round *history.Round) {
 	for _, f := range round.Faults {
 		total.injected[f.Name]++
 	}
-	for _, c := range check.All {
+	for _, c := range total.shape.checks {
 		verdict := c.Judge(round)
 		total.judged[c.Name] += verdict.Judged
 		if found := verdict.Violations; len(found) > 0 {
@@ -111,7 +124,7 @@ func (total tally) judge(t *testing.T, round *history.Round) {
 }
 
 func (total tally) idle() (names []string) {
-	for _, c := range check.All {
+	for _, c := range total.shape.checks {
 		if total.judged[c.Name] == 0 {
 			names = append(names, c.Name)
 		}
@@ -121,18 +134,18 @@ func (total tally) idle() (names []string) {
 
 func (total tally) String() string {
 	lines := []string{"faults injected:"}
-	for _, f := range catalogue {
+	for _, f := range total.shape.catalogue {
 		lines = append(lines, fmt.Sprintf("%10d  %s", total.injected[f.name], f.name))
 	}
 	lines = append(lines, "observations judged:")
-	for _, c := range check.All {
+	for _, c := range total.shape.checks {
 		lines = append(lines, fmt.Sprintf("%10d  %s", total.judged[c.Name], c.Name))
 	}
 	return strings.Join(lines, "\n")
 }
 
 func TestASeedFixesTheSchedule(t *testing.T) {
-	f := &fleet{}
+	f := &fleet{shape: independentNodes}
 	for i := range 4 {
 		f.nodes = append(f.nodes, &node{member: member{name: fmt.Sprint("n", i)}})
 		f.brokers = append(f.brokers, &broker{member: member{name: fmt.Sprint("b", i)}})

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	pb "github.com/routebook/routebook/gen/routebook/v1"
+	"github.com/routebook/routebook/test/faults/check"
 	"github.com/routebook/routebook/test/faults/history"
 	"github.com/routebook/routebook/test/internal/proc"
 	"github.com/routebook/routebook/test/internal/relay"
@@ -33,19 +35,28 @@ const (
 type topology struct {
 	nodes, sdkBrokers, remotingBrokers int
 	nodeArgs                           []string
+	// etcdMembers is 0 for independent nodes.
+	etcdMembers int
+	catalogue   []fault
+	checks      []check.Check
+	// makeTarget runs this topology.
+	makeTarget string
 	// homes chooses the nodes that a broker registers with.
 	homes func(broker int, nodes []*node) []*node
 }
 
 var independentNodes = topology{
-	nodes: 2, sdkBrokers: 4, remotingBrokers: 2,
+	nodes: 2, sdkBrokers: 4, remotingBrokers: 2, catalogue: catalogue, checks: check.All, makeTarget: "faults",
 	homes: func(_ int, nodes []*node) []*node { return nodes },
 }
 
 // fleet is the running processes.
 type fleet struct {
 	recorder
-	dir     string
+	shape topology
+	dir   string
+	// etcd is nil for independent nodes.
+	etcd    *sharedStore
 	nodes   []*node
 	brokers []*broker
 	// serial numbers streams and written values.
@@ -84,8 +95,14 @@ type broker struct {
 }
 
 // start brings up the topology. The caller must close the fleet, even after an error.
-func (f *fleet) start(ctx context.Context, binary string, shape topology, seed uint64) error {
+func (f *fleet) start(ctx context.Context, binary string, seed uint64) error {
 	ctx, f.stopMonitors = context.WithCancel(ctx)
+	shape := f.shape
+	if shape.etcdMembers > 0 {
+		if err := f.startEtcd(ctx); err != nil {
+			return err
+		}
+	}
 	for i := range shape.nodes {
 		if err := f.addNode(ctx, binary, i, shape.nodeArgs); err != nil {
 			return err
@@ -112,7 +129,7 @@ func (f *fleet) addNode(ctx context.Context, binary string, index int, args []st
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	server, err := proc.StartNode(ctx, proc.NodeConfig{
-		Binary: binary, Dir: f.dir, Args: append([]string{"--data-dir", n.name}, args...),
+		Binary: binary, Dir: f.dir, Args: append([]string{f.storageFlag(n)}, args...),
 		Env: []string{"ROUTEBOOK_GRPC_ADDR=" + free, "ROUTEBOOK_HTTP_ADDR=" + free, "ROUTEBOOK_REMOTING_ADDR=" + free},
 	})
 	if err != nil {
@@ -142,16 +159,26 @@ func dial(address string) *grpc.ClientConn {
 func (f *fleet) addBroker(ctx context.Context, spec brokerSpec, homes []*node) error {
 	b := &broker{member: member{name: spec.Name}, spec: spec, home: homes[0].name, paused: make(chan history.Share, 1)}
 	f.brokers = append(f.brokers, b)
+	// Each relay has a name in the history, and the addresses behind it.
+	targets := map[string][]string{}
 	for _, n := range homes {
-		target := n.grpcAddr
-		if spec.Remoting {
-			target = n.remotingAddr
+		switch {
+		case spec.Remoting:
+			targets[n.name] = []string{n.remotingAddr}
+		case f.etcd == nil:
+			targets[n.name] = []string{n.grpcAddr}
+		default:
+			targets["the balancer"] = append(targets["the balancer"], n.grpcAddr)
 		}
-		r, err := relay.Start(target)
+	}
+	for name, addresses := range targets {
+		// Turned, so that the brokers do not all begin on one node.
+		turn := len(f.brokers) % len(addresses)
+		r, err := relay.Start(slices.Concat(addresses[turn:], addresses[:turn])...)
 		if err != nil {
 			return err
 		}
-		b.relays, spec.Nodes[r.Addr()] = append(b.relays, r), n.name
+		b.relays, spec.Nodes[r.Addr()] = append(b.relays, r), name
 	}
 	return f.startBroker(ctx, b)
 }
@@ -232,6 +259,9 @@ func (f *fleet) close() (err error) {
 	}
 	for _, n := range f.nodes {
 		n.conn.Close()
+	}
+	if f.etcd != nil {
+		err = errors.Join(err, f.etcd.close())
 	}
 	return err
 }

@@ -36,9 +36,9 @@ func wipeNode(ctx context.Context, in *injection) error {
 // those and the routes as soon as it is back.
 func (in *injection) restartNode(ctx context.Context, end func() error) (err error) {
 	n := in.node
-	last := []history.Register{{Node: n.name, Store: history.Values, Key: in.key}, {Node: n.name, Store: history.Drains, Key: in.key}}
+	last := []history.Register{{Node: n.name, Store: history.Values, Key: in.keyOn(n, in.key)}, {Node: n.name, Store: history.Drains, Key: in.keyOn(n, in.key)}}
 	for _, register := range last {
-		err = errors.Join(err, in.write(ctx, n, register, uint32(in.serial.Add(1))))
+		err = errors.Join(err, in.insist(ctx, func() error { return in.write(ctx, n, register, uint32(in.serial.Add(1))) }))
 	}
 	in.noted.Start = now()
 	err = errors.Join(err, end(), in.keepLog(in.target))

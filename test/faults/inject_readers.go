@@ -74,7 +74,7 @@ func stallReaders(ctx context.Context, in *injection) error {
 	}
 	var version, acked uint32
 	in.during(ctx, 1, func(ctx context.Context) {
-		if version++; n.lease(ctx, in.key, table(version, topics...)) == nil {
+		if version++; n.lease(ctx, in.keyOn(n, in.key), table(version, topics...)) == nil {
 			acked = version
 		}
 		sleep(ctx, 150*time.Millisecond)

@@ -67,8 +67,8 @@ func (f *fleet) write(ctx context.Context, n *node, register history.Register, v
 	if op.End-op.Start > slowWrite {
 		f.noteStall(history.Disk(n.name), op.Span)
 	}
-	// A full disk fails a write before its sync, so the value must never be read.
-	if reason(err) != "STORAGE_FAILED" {
+	// A full disk fails a write before its sync, so the value must never be read. etcd may yet apply one.
+	if reason(err) != "STORAGE_FAILED" || f.etcd != nil {
 		record(&f.recorder, &f.round.Ops, op)
 	}
 	return err

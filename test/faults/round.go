@@ -42,6 +42,9 @@ func (f *fleet) play(ctx context.Context, number int, seed uint64, plan []*injec
 		}
 		return f.settle(ctx, watchers)
 	})
+	if err == nil && f.etcd != nil {
+		err = f.compareDigests(ctx)
+	}
 	if err == nil {
 		err = f.removeKeys(ctx, sharedKey, ownKey)
 	}
@@ -84,7 +87,7 @@ func (f *fleet) underLoad(ctx context.Context, key string, random *rand.Rand, bo
 		clients.Go(func() { f.pollByRemoting(ctx, n) })
 		for range operators {
 			own := rand.New(rand.NewPCG(random.Uint64(), 0))
-			clients.Go(func() { f.operate(ctx, n, key, own) })
+			clients.Go(func() { f.operate(ctx, n, f.keyOn(n, key), own) })
 		}
 	}
 	return body(watchers)
@@ -109,6 +112,10 @@ func (f *fleet) settle(ctx context.Context, watchers []*watcher) error {
 	for _, w := range watchers {
 		record(&f.recorder, &f.round.Endings, history.Ending{Watcher: w.name, Got: w.holds(), Want: want})
 	}
+	return f.resumeBrokers()
+}
+
+func (f *fleet) resumeBrokers() (err error) {
 	for _, b := range f.brokers {
 		err = errors.Join(err, b.current.Load().Signal(resumeSignal))
 	}
@@ -150,7 +157,7 @@ func (f *fleet) removeKeys(ctx context.Context, keys ...string) (err error) {
 	for _, n := range f.nodes {
 		for _, store := range stores {
 			for _, key := range keys {
-				err = errors.Join(err, n.store(ctx, history.Register{Store: store, Key: key}, 0))
+				err = errors.Join(err, f.insist(ctx, func() error { return n.store(ctx, history.Register{Store: store, Key: f.keyOn(n, key)}, 0) }))
 			}
 		}
 	}

@@ -38,7 +38,7 @@ const (
 	outlasting = brokerTimeout + time.Second
 )
 
-// catalogue lists the faults.
+// catalogue lists the faults of independent nodes.
 var catalogue = []fault{
 	// The lead lets G8 know of routes that must have been saved.
 	{"node kill -9", onNode, history.NodeKilled, 2500 * time.Millisecond, 0, brief, killNode},
@@ -109,7 +109,12 @@ func newSchedule(seed uint64) *schedule {
 
 // next plans a round. It leaves half of the brokers alone, and now and then a node.
 func (s *schedule) next(f *fleet) (plan []*injection) {
-	for _, i := range s.random.Perm(len(f.nodes))[:len(f.nodes)-s.random.IntN(2)] {
+	nodes := s.random.Perm(len(f.nodes))[:len(f.nodes)-s.random.IntN(2)]
+	if f.shape.etcdMembers > 0 {
+		// A broker has only its timeout to move, so there is one fault of the nodes or of etcd at a time.
+		nodes = nodes[:1]
+	}
+	for _, i := range nodes {
 		plan = append(plan, s.deal(onNode, &injection{fleet: f, target: &f.nodes[i].member, node: f.nodes[i]}))
 	}
 	for _, i := range s.random.Perm(len(f.brokers))[:len(f.brokers)/2] {
@@ -120,7 +125,7 @@ func (s *schedule) next(f *fleet) (plan []*injection) {
 }
 
 func (s *schedule) deal(l lane, in *injection) *injection {
-	if len(s.decks[l]) == 0 {
+	if catalogue := in.shape.catalogue; len(s.decks[l]) == 0 {
 		for _, i := range s.random.Perm(len(catalogue)) {
 			if catalogue[i].lane == l {
 				s.decks[l] = append(s.decks[l], catalogue[i])

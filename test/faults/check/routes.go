@@ -62,6 +62,10 @@ func watchesConverge(t *timeline, v *Verdict) {
 			}
 		}
 	}
+	watchesEndRight(t, v)
+}
+
+func watchesEndRight(t *timeline, v *Verdict) {
 	for _, e := range t.Endings {
 		v.expect(e.Got.Equal(e.Want), "%s ended at %+v, not at %+v", e.Watcher, e.Got, e.Want)
 	}

@@ -33,6 +33,8 @@ type Round struct {
 	Idles     []Idle
 	Backlogs  []Backlog
 	Endings   []Ending
+	// Digests has that of each node at the end, if they share their routes.
+	Digests []string
 }
 
 // Broker is one member of the fleet.

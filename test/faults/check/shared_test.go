@@ -1,0 +1,33 @@
+package check_test
+
+import (
+	"testing"
+
+	"github.com/routebook/routebook/test/faults/check"
+	h "github.com/routebook/routebook/test/faults/history"
+)
+
+func TestTheChecksOfSharedRoutes(t *testing.T) {
+	const lost, digest = "No live broker is lost", "One digest"
+	elsewhere := func(at int) h.Exchange { return h.Exchange{Broker: "b", Node: "another node", Span: ms(at-1, at)} }
+	for _, c := range []struct {
+		name, fails string
+		items       []any
+		digests     []string
+	}{
+		{"a broker stays", "", []any{elsewhere(10), elsewhere(1500), query(3000, 1)}, []string{"a", "a"}},
+		{"a broker that another node hears is lost", lost, []any{elsewhere(10), elsewhere(1500), query(3000, 0)}, nil},
+		{"a watcher loses it as it moves", lost, []any{ack(10, 1), elsewhere(1500), sight(20, 3000, 0)}, nil},
+		{"silence excuses", "", []any{elsewhere(10), elsewhere(2500), query(3000, 0)}, nil},
+		{"its own fault excuses", "", []any{elsewhere(10), fault("b", h.BrokerCut, 100, 500), query(600, 0)}, nil},
+		{"a node differs", digest, nil, []string{"a", "a", "b"}},
+	} {
+		round := roundOf(c.items...)
+		round.Digests = c.digests
+		for _, each := range check.Shared {
+			if found := each.Judge(round).Violations; len(found) > 0 != (each.Name == c.fails) {
+				t.Errorf("%s: %s found %q", c.name, each.Name, found)
+			}
+		}
+	}
+}
