@@ -2,9 +2,11 @@ package etcd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
@@ -29,10 +31,12 @@ func (c *Cluster) Client() (*clientv3.Client, error) {
 
 // Compact drops all history.
 func (c *Cluster) Compact(ctx context.Context, client *clientv3.Client) error {
-	// A write gives it a revision that no earlier call has compacted.
-	reply, err := client.Put(ctx, "/compacted", "")
+	reply, err := client.Get(ctx, "/")
 	if err == nil {
 		_, err = client.Compact(ctx, reply.Header.Revision, clientv3.WithCompactPhysical())
+	}
+	if errors.Is(err, rpctypes.ErrCompacted) {
+		return nil
 	}
 	return err
 }
