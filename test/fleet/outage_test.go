@@ -73,7 +73,7 @@ func TestANodeThatWasCutOffCatchesUpAfterACompaction(t *testing.T) {
 	f := startFleet(t)
 	link := startRelay(t, f.Members[0].Addr)
 	cutOff := launch(t, "--etcd=http://"+link.Addr(), shortTTL).awaitReady()
-	all := append(f.nodes, cutOff)
+	all := append([]*node{cutOff}, f.nodes...)
 	leaving := announce(t, f.nodes[0].GRPCAddr, identity("leaving", 0))
 	announce(t, cutOff.GRPCAddr, identity("own", 0))
 	f.nodes[0].put("old", "1")
