@@ -33,8 +33,10 @@ openapiOptions:
         produces:
           - application/x-ndjson
           - text/event-stream
+          - application/json # a refusal
     - method: routebook.v1.AdminService.WatchEvents
       option:
         produces:
           - application/x-ndjson
           - text/event-stream
+          - application/json # a refusal
