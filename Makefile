@@ -44,6 +44,16 @@ interop-prepare: build
 	go run -C test ./internal/rocketmq/fetch
 	go test -C test -tags interop -run '^$$' ./interop/...
 
+# schemathesis against a node's /openapi.json. It needs Linux, iproute2 and Python (3.11 or later).
+.PHONY: contract
+contract: build test/contract/.venv/.installed
+	cd test/contract && ROUTEBOOK_BINARY=$(CURDIR)/bin/routebook ../isolate .venv/bin/pytest --quiet --tb=short
+
+test/contract/.venv/.installed: test/contract/requirements.txt
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
 # See docs/performance.md. To choose rows: make bench BENCH_FLAGS='-rows grpc,rest'
 # A peer that cannot be prepared, or a machine without namespaces, only costs that comparison.
 bench: build
