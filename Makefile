@@ -82,6 +82,7 @@ deploy-check: build
 
 lint: $(GOLANGCI_LINT)
 	$(BUF) lint
+	$(BUF) breaking --against proto/api.binpb
 	$(BUF) format --diff --exit-code
 	$(GOLANGCI_LINT) run
 	cd test && ../$(GOLANGCI_LINT) run
@@ -103,6 +104,11 @@ test/browser/node_modules: test/browser/package-lock.json
 
 generate:
 	$(BUF) generate
+
+# The API as promised, which `make lint` holds proto/ to. Refresh it after an addition, and commit it.
+.PHONY: api-image
+api-image:
+	$(BUF) build --exclude-source-info --output proto/api.binpb
 
 check-generated:
 	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
