@@ -33,7 +33,8 @@ faults:
 fleet-faults:
 	go test -C test/faults -count=1 -timeout 0 -v -run SharedRoutes -etcd -duration $(DURATION) -seed $(SEED)
 
-# Stock RocketMQ against routebook. It needs Linux, a JDK (17 or later), Maven and iproute2.
+# Stock RocketMQ and client/examples against routebook. It needs Linux, a JDK (17 or later), Maven,
+# iproute2, Python (3.11 or later) and Node (20 or later).
 # One package and one fleet run at a time. To choose tests: make interop INTEROP_FLAGS='-run Acting'
 interop: interop-prepare
 	ROUTEBOOK_BINARY=$(CURDIR)/bin/routebook test/isolate \
@@ -42,6 +43,7 @@ interop: interop-prepare
 # All that needs a network, which test/isolate takes away.
 interop-prepare: build
 	go run -C test ./internal/rocketmq/fetch
+	$(MAKE) -C client/examples
 	go test -C test -tags interop -run '^$$' ./interop/...
 
 # schemathesis against a node's /openapi.json. It needs Linux, iproute2 and Python (3.11 or later).
