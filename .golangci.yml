@@ -4,6 +4,7 @@ run:
   build-tags:
     - fleet
     - interop
+    - overload
 
 linters:
   default: standard

@@ -4,10 +4,8 @@ GOLANGCI_LINT := bin/tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 # The race detector needs cgo, which Go turns off when there is no C compiler.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build demo test faults interop interop-prepare bench lint generate check-generated
-.PHONY: dist image deploy-check
-.PHONY: browser lint-dashboard
-.PHONY: fleet fleet-faults
+.PHONY: build demo test fleet faults fleet-faults overload interop interop-prepare contract bench
+.PHONY: dist image deploy-check lint browser lint-dashboard generate api-image check-generated
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/routebook ./cmd/routebook
@@ -33,6 +31,10 @@ faults:
 fleet-faults:
 	go test -C test/faults -count=1 -timeout 0 -v -run SharedRoutes -etcd -duration $(DURATION) -seed $(SEED)
 
+# Floods a node that has 512 MiB; see docs/limits.md. It needs Linux, and 10,000 open files.
+overload: build
+	ROUTEBOOK_BINARY=$(CURDIR)/bin/routebook go test -C test/overload -tags overload -count=1 -v $(OVERLOAD_FLAGS)
+
 # Stock RocketMQ and client/examples against routebook. It needs Linux, a JDK (17 or later), Maven,
 # iproute2, Python (3.11 or later) and Node (20 or later).
 # One package and one fleet run at a time. To choose tests: make interop INTEROP_FLAGS='-run Acting'
@@ -47,7 +49,6 @@ interop-prepare: build
 	go test -C test -tags interop -run '^$$' ./interop/...
 
 # schemathesis against a node's /openapi.json. It needs Linux, iproute2 and Python (3.11 or later).
-.PHONY: contract
 contract: build test/contract/.venv/.installed
 	cd test/contract && ROUTEBOOK_BINARY=$(CURDIR)/bin/routebook ../isolate .venv/bin/pytest --quiet --tb=short
 
@@ -108,7 +109,6 @@ generate:
 	$(BUF) generate
 
 # The API as promised, which `make lint` holds proto/ to. Refresh it after an addition, and commit it.
-.PHONY: api-image
 api-image:
 	$(BUF) build --exclude-source-info --output proto/api.binpb
 

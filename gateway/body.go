@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"time"
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
@@ -130,6 +131,8 @@ func (g *gateway) refuseBody(w http.ResponseWriter, err error) {
 			fmt.Sprintf("the request's lists hold more than %d entries; send fewer, or raise --max-topics", g.maxEntries))
 	case errors.Is(err, budget.ErrBusy):
 		refuse(w, http.StatusTooManyRequests, codes.ResourceExhausted, "BUSY", err.Error())
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		refuse(w, http.StatusRequestTimeout, codes.Unavailable, "REQUEST_STALLED", "the request stalled while it was being sent")
 	default:
 		refuse(w, http.StatusBadRequest, codes.InvalidArgument, "MALFORMED_REQUEST", "cannot read the request: "+err.Error())
 	}

@@ -76,6 +76,7 @@ func (c *change) save(g *Group, why *Departure) {
 		c.groupEpoch++
 		c.touched.addTable(g.Topics)
 	}
+	c.account(old, g)
 	c.indexGroup(old, g, why)
 	c.indexBrokers(old, g)
 	c.reportGroup(old, g)

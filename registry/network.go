@@ -98,7 +98,9 @@ func (n *Network) appendRewrites(h hasher, g *Group) hasher {
 }
 
 // Network returns the network of that name, or nil for the empty name.
-func (s *State) Network(name string) (*Network, error) {
+func (s *State) Network(name string) (*Network, error) { return s.networkIn("network", name) }
+
+func (s *State) networkIn(field, name string) (*Network, error) {
 	if n, ok := s.networks[name]; ok || name == "" {
 		return n, nil
 	}
@@ -106,13 +108,13 @@ func (s *State) Network(name string) (*Network, error) {
 	if len(s.networks) > 0 {
 		known = strings.Join(slices.Sorted(maps.Keys(s.networks)), ", ")
 	}
-	return nil, Invalid("network", "%.64q is not one of this node's networks, which are: %s", name, known)
+	return nil, Invalid(field, "%.64q is not one of this node's networks, which are: %s", name, known)
 }
 
 // CheckView returns a [FieldError] if a view is malformed or names an unknown network.
 func (s *State) CheckView(v View) error {
-	if _, err := s.Network(v.Network); err != nil {
-		return Invalid("view.network", "%s", err.(*FieldError).Problem)
+	if _, err := s.networkIn("view.network", v.Network); err != nil {
+		return err
 	}
 	return checkOptional("view.zone", v.Zone)
 }

@@ -188,6 +188,9 @@ func (c *change) register(kind HoldKind, reg *Registration, table *Table, old *L
 	} else if partial && old != nil && old.sameClaim(&b.Broker) {
 		b.declared = c.accumulate(old.declared, table)
 	}
+	if err := c.checkTableRoom("topics", kind, b, old); err != nil {
+		return Grant{}, err
+	}
 	if hold == nil {
 		c.takeOver(kind, b, old, reg.Peer)
 	}
@@ -252,7 +255,7 @@ func (h *Hold) Update(ctx context.Context, update TopicUpdate) (err error) {
 		}
 		b := *old
 		b.declared = r.edit(h.own.declared, edits)
-		if err := r.checkTopicCount("put", b.declared.Len()); err != nil {
+		if err := firstError(r.checkTopicCount("put", b.declared.Len()), c.checkTableRoom("put", h.kind, &b, old)); err != nil {
 			return err
 		}
 		// The old version no longer describes the table, so it must not let a renewal skip it.

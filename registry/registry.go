@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"context"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,9 +13,10 @@ import (
 
 // The defaults of [Config].
 const (
-	DefaultMaxTopics   = 1_000_000
-	DefaultMaxBrokers  = 100_000
-	DefaultMaxWatchers = 100_000
+	DefaultMaxTopics     = 1_000_000
+	DefaultMaxBrokers    = 100_000
+	DefaultMaxWatchers   = 100_000
+	DefaultMaxTableBytes = min(8<<30, math.MaxInt)
 )
 
 // Config describes a registry. A zero limit takes its default.
@@ -23,6 +25,9 @@ type Config struct {
 	MaxTopics   int
 	MaxBrokers  int
 	MaxWatchers int
+	// MaxTableBytes bounds the estimated memory of all topic tables. What is restored, or comes from
+	// other nodes, counts toward it and is never refused.
+	MaxTableBytes int
 	// Networks are the address views, by name. Each must have passed its Check.
 	Networks map[string]*Network
 	// Store may be nil, to keep drains and values in memory only.
@@ -60,6 +65,7 @@ type Registry struct {
 	// mu makes its holder the one writer. It is taken before watchers.mu and events.mu.
 	mu           sync.Mutex
 	working      State
+	ledger       ledger
 	deadlines    deadlineHeap
 	lastChange   time.Time
 	runningNodes map[string]bool
@@ -72,8 +78,9 @@ func New(cfg Config) *Registry {
 	cfg.MaxTopics = cmp.Or(cfg.MaxTopics, DefaultMaxTopics)
 	cfg.MaxBrokers = cmp.Or(cfg.MaxBrokers, DefaultMaxBrokers)
 	cfg.MaxWatchers = cmp.Or(cfg.MaxWatchers, DefaultMaxWatchers)
+	cfg.MaxTableBytes = cmp.Or(cfg.MaxTableBytes, DefaultMaxTableBytes)
 	r := &Registry{
-		cfg: cfg, stopped: make(chan struct{}), turnstile: make(chan struct{}, 1),
+		cfg: cfg, ledger: ledger{}, stopped: make(chan struct{}), turnstile: make(chan struct{}, 1),
 		refusals: rate.NewLimiter(1, 20), absences: map[string]map[string]absence{},
 	}
 	r.working.networks = cfg.Networks

@@ -34,6 +34,7 @@ type State struct {
 	// groupEpoch rises whenever a group changes in a way that routes show.
 	groupEpoch uint64
 	masterless int
+	tableBytes int
 	removals   [causeCount]uint64
 }
 

@@ -16,6 +16,8 @@ type Table struct {
 	chunks []*Chunk
 	size   int
 	digest Digest
+	// routedBytes sums that part of the chunks' footprints.
+	routedBytes int
 }
 
 var emptyTable = newTable(nil)
@@ -25,6 +27,7 @@ func newTable(chunks []*Chunk) *Table {
 	h := make(hasher, 0, len(chunks)*len(Digest{}))
 	for _, c := range chunks {
 		t.size += len(c.rows)
+		t.routedBytes += c.footprint.routed
 		h = h.digest(c.digest)
 	}
 	t.digest = h.sum()
@@ -33,8 +36,9 @@ func newTable(chunks []*Chunk) *Table {
 
 // Chunk is a run of a [Table], and the unit in which tables are stored.
 type Chunk struct {
-	rows   []row
-	digest Digest
+	rows      []row
+	digest    Digest
+	footprint footprint
 }
 
 // row is one topic. In an edit, nil queues remove it.

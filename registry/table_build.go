@@ -149,7 +149,7 @@ func (b *tableBuilder) cut() {
 		for i := range rows {
 			rows[i].name = state.sharedName(rows[i].name)
 		}
-		return &Chunk{rows: rows, digest: digest}
+		return &Chunk{rows: rows, digest: digest, footprint: footprintOf(rows)}
 	}))
 	b.pending = b.pending[:0]
 }

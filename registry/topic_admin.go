@@ -64,6 +64,7 @@ func (r *Registry) PutTopic(ctx context.Context, topic string, byGroup map[strin
 	}
 	names := slices.Sorted(maps.Keys(tables))
 	return r.writeInTurn(ctx, func(c *change) error {
+		growth := 0
 		for _, name := range names {
 			g := c.Group(name)
 			if g == nil {
@@ -72,6 +73,12 @@ func (r *Registry) PutTopic(ctx context.Context, topic string, byGroup map[strin
 			if err := firstError(permit(g.Cluster, name), c.checkMergedCount(&g.Members[0].Broker, tables[name])); err != nil {
 				return err
 			}
+			merged := r.merge(g.Topics, tables[name])
+			growth += r.ledger.reroute(g.Topics, merged)
+			r.ledger.swap(merged, g.Topics)
+		}
+		if err := c.checkGrowth("topic", growth, r.cfg.MaxTableBytes); err != nil {
+			return err
 		}
 		for _, name := range names {
 			g := c.draft(name)

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -39,7 +40,9 @@ type Watcher struct {
 	sent   map[string]uint64
 	synced bool
 	closed sync.Once
-	leave  func()
+	// weight is what it counts as toward the limit. fixedWeight is the part that no change of routes moves.
+	weight      atomic.Int64
+	fixedWeight int
 	// lastNotice, under watcherIndex.mu, keeps one change from being queued twice.
 	lastNotice uint64
 
@@ -73,14 +76,16 @@ func (r *Registry) Watch(req WatchRequest) (*Watcher, error) {
 	if err := firstError(req.check(), r.State().CheckView(req.View)); err != nil {
 		return nil, err
 	}
-	leave, err := r.admit(req.weightIn(r.State()))
-	if err != nil {
+	fixed, matches := req.fixedWeight(), req.matchesIn(r.State())
+	weight := fixed + matches/matchesPerWatcher
+	if err := r.admit(weight); err != nil {
 		return nil, err
 	}
 	w := &Watcher{
 		registry: r, named: slices.Compact(slices.Sorted(slices.Values(req.Topics))), byPrefix: req.All || req.Prefix != "",
-		view: req.View, ready: make(chan struct{}, 1), sent: map[string]uint64{}, leave: leave,
+		view: req.View, ready: make(chan struct{}, 1), sent: map[string]uint64{}, fixedWeight: fixed,
 	}
+	w.weight.Store(int64(weight))
 	if !req.All {
 		w.prefix = req.Prefix
 	}
@@ -101,21 +106,27 @@ func (r *Registry) Watch(req WatchRequest) (*Watcher, error) {
 
 // AdmitWatcher counts a reader against the limit on watchers, until it calls leave.
 // [Registry.Watch] does that by itself; this is for those who follow events.
-func (r *Registry) AdmitWatcher() (leave func(), err error) { return r.admit(1) }
+func (r *Registry) AdmitWatcher() (leave func(), err error) {
+	if err := r.admit(1); err != nil {
+		return nil, err
+	}
+	return func() { r.watchers.dismiss(1) }, nil
+}
+
+func (x *watcherIndex) dismiss(weight int64) {
+	x.count.Add(-1)
+	x.weight.Add(-weight)
+}
 
 // admit takes a lone watcher whatever its weight.
-func (r *Registry) admit(weight int) (leave func(), err error) {
+func (r *Registry) admit(weight int) error {
 	x := &r.watchers
-	leave = func() {
-		x.count.Add(-1)
-		x.weight.Add(-int64(weight))
-	}
 	if count, total := x.count.Add(1), x.weight.Add(int64(weight)); count > 1 && total > int64(r.cfg.MaxWatchers) {
-		leave()
-		return nil, OverLimit("watch", "this node has its limit of %d watchers, with a watch of many topics counted as several; "+
+		x.dismiss(int64(weight))
+		return OverLimit("watch", "this node has its limit of %d watchers, with a watch of many topics counted as several; "+
 			"use another node, or raise --max-watchers", r.cfg.MaxWatchers)
 	}
-	return leave, nil
+	return nil
 }
 
 // A watch counts as one more for this many exact names or matched topics, which take the memory of a watcher.
@@ -124,16 +135,29 @@ const (
 	matchesPerWatcher = 1024
 )
 
-func (req *WatchRequest) weightIn(s *State) int {
+func (req *WatchRequest) matchesIn(s *State) int {
 	matches := len(req.Known)
 	if req.All {
 		matches += s.topics.Len()
 	} else if req.Prefix != "" {
 		matches += s.CountTopics(TopicFilter{Prefix: req.Prefix})
 	}
+	return matches
+}
+
+func (req *WatchRequest) fixedWeight() int {
 	// A long name counts for more, since the watcher keeps its own copy.
 	names := len(req.Topics) + lengthOf(req.Topics...)/256
-	return 1 + names/namesPerWatcher + matches/matchesPerWatcher
+	return 1 + names/namesPerWatcher
+}
+
+// reweigh counts the topics that have come to match since the watch began, as all do after a cold start.
+func (w *Watcher) reweigh() {
+	before, now := w.weight.Load(), int64(w.fixedWeight+len(w.sent)/matchesPerWatcher)
+	// A weight of 0 is a closed watcher's.
+	if before != 0 && now > before && w.weight.CompareAndSwap(before, now) {
+		w.registry.watchers.weight.Add(now - before)
+	}
 }
 
 func (req *WatchRequest) check() error {
@@ -161,7 +185,7 @@ func (w *Watcher) Close() {
 		x.mu.Lock()
 		defer x.mu.Unlock()
 		x.each(w, (*watcherSets).remove)
-		w.leave()
+		x.dismiss(w.weight.Swap(0))
 	})
 }
 
@@ -192,7 +216,9 @@ func (b *Batch) Changes(yield func(Route, bool) bool) {
 		route, ok := b.pending.state.Route(topic, w.view)
 		switch {
 		case ok && (!has || etag != route.tag()):
-			w.sent[topic] = route.tag()
+			if w.sent[topic] = route.tag(); !has && w.byPrefix {
+				w.reweigh()
+			}
 		case !ok && (has || b.Initial):
 			delete(w.sent, topic)
 			route.Topic = topic

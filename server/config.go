@@ -63,6 +63,8 @@ type Config struct {
 	MaxTopics   int
 	MaxBrokers  int
 	MaxWatchers int
+	// MaxTableBytes bounds the estimated memory of all brokers' topics.
+	MaxTableBytes int
 	// MaxConnections counts those of one port, and MaxStreams the calls on one connection.
 	MaxConnections int
 	MaxStreams     int
@@ -79,7 +81,7 @@ func (c Config) withDefaults() (Config, error) {
 	for name, limit := range map[string]int{
 		"max-message-bytes": c.MaxMessageBytes, "max-topics": c.MaxTopics, "max-brokers": c.MaxBrokers,
 		"max-watchers": c.MaxWatchers, "cache-bytes": c.CacheBytes, "decode-bytes": c.DecodeBytes,
-		"max-connections": c.MaxConnections, "max-streams": c.MaxStreams,
+		"max-connections": c.MaxConnections, "max-streams": c.MaxStreams, "max-table-bytes": c.MaxTableBytes,
 	} {
 		if limit < 0 {
 			return c, fmt.Errorf("%s is %d; it cannot be negative", name, limit)

@@ -27,6 +27,9 @@ type limitedListener struct {
 	warning   rate.Sometimes
 }
 
+// maxSweepPause keeps a sweep during which the process was frozen from shutting the port for ten times as long.
+const maxSweepPause = 250 * time.Millisecond
+
 func limitConnections(listener net.Listener, limit int, log *slog.Logger) net.Listener {
 	return &limitedListener{Listener: listener, limit: limit, log: log, warning: rate.Sometimes{Interval: 10 * time.Second}}
 }
@@ -39,7 +42,7 @@ func (l *limitedListener) Accept() (net.Conn, error) {
 		}
 		if start := time.Now(); len(l.accepted) >= min(l.sweepAt, l.limit) && !start.Before(l.nextSweep) {
 			l.accepted = slices.DeleteFunc(l.accepted, isClosedConn)
-			l.sweepAt, l.nextSweep = 2*len(l.accepted), start.Add(10*time.Since(start))
+			l.sweepAt, l.nextSweep = 2*len(l.accepted), start.Add(min(10*time.Since(start), maxSweepPause))
 		}
 		if len(l.accepted) < l.limit {
 			l.accepted = append(l.accepted, conn.(*net.TCPConn))

@@ -83,7 +83,7 @@ func Listen(ctx context.Context, cfg Config) (*Node, error) {
 		budget: budget.New(cfg.DecodeBytes),
 	}
 	n.stopping, n.stop = context.WithCancel(context.Background())
-	tables := registry.Config{MaxTopics: cfg.MaxTopics, MaxBrokers: cfg.MaxBrokers, MaxWatchers: cfg.MaxWatchers, Networks: cfg.registryNetworks()}
+	tables := registry.Config{MaxTopics: cfg.MaxTopics, MaxBrokers: cfg.MaxBrokers, MaxWatchers: cfg.MaxWatchers, MaxTableBytes: cfg.MaxTableBytes, Networks: cfg.registryNetworks()}
 	if err := n.openStore(&tables); err != nil {
 		return nil, err
 	}

@@ -6,13 +6,21 @@ import (
 	"errors"
 	"runtime"
 	"sync"
+	"time"
 )
 
 // ErrBusy refuses a request that would wait too long for its turn.
 var ErrBusy = errors.New("the node is busy with other large requests; try again shortly, or raise --decode-bytes")
 
-// backlogFactor is how many budgets' worth of requests may wait.
-const backlogFactor = 16
+const (
+	// backlogFactor is how many budgets' worth of requests may wait.
+	backlogFactor = 16
+	// maxWaiting bounds their number too, since each holds buffers that no lease covers.
+	maxWaiting = 1024
+	// MaxWait is how long one may wait in all. Slow senders could otherwise keep it for hours,
+	// and a stock 4.x broker gives up on a registration after 6 s.
+	MaxWait = 5 * time.Second
+)
 
 // Budget is a number of bytes that requests share.
 //
@@ -27,6 +35,7 @@ type Budget struct {
 	free int
 	// backlogRoom is what the requests that wait may still add up to.
 	backlogRoom int
+	waiting     int
 	freed       chan struct{} // closed and replaced when bytes come back
 }
 
@@ -45,13 +54,14 @@ type Lease struct {
 	expected  int
 	overdrawn bool
 	inTurn    bool
+	waited    time.Duration
 }
 
 // Lease returns an empty share. The caller must release it.
 func (b *Budget) Lease() Lease { return Lease{budget: b} }
 
-// Expect gives the request's declared size, and lets [Lease.Grow] refuse it rather than join a long queue.
-func (l *Lease) Expect(bytes int) { l.expected = bytes }
+// Expect gives the request's declared size, and lets [Lease.Grow] refuse it rather than let it wait long.
+func (l *Lease) Expect(bytes int) { l.expected, l.waited = bytes, 0 }
 
 // Grow waits for room for more bytes.
 func (l *Lease) Grow(ctx context.Context, bytes int) error {
@@ -65,10 +75,15 @@ func (l *Lease) Grow(ctx context.Context, bytes int) error {
 		return nil
 	default:
 	}
-	fits := b.shiftBacklog(l.expected)
-	defer b.shiftBacklog(-l.expected)
-	if !fits && l.expected > 0 {
-		return ErrBusy
+	var overdue <-chan time.Time
+	if l.expected > 0 {
+		fits := b.shiftBacklog(1, l.expected)
+		defer b.shiftBacklog(-1, -l.expected)
+		if !fits {
+			return ErrBusy
+		}
+		overdue = time.After(MaxWait - l.waited)
+		defer func(start time.Time) { l.waited += time.Since(start) }(time.Now())
 	}
 	for freed := l.take(bytes); freed != nil; freed = l.take(bytes) {
 		select {
@@ -76,6 +91,8 @@ func (l *Lease) Grow(ctx context.Context, bytes int) error {
 		case b.overdraft <- struct{}{}:
 			l.overdrawn = true
 			return nil
+		case <-overdue:
+			return ErrBusy
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -110,11 +127,11 @@ func (l *Lease) take(bytes int) <-chan struct{} {
 	return nil
 }
 
-func (b *Budget) shiftBacklog(bytes int) (fits bool) {
+func (b *Budget) shiftBacklog(requests, bytes int) (fits bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.backlogRoom -= bytes
-	return b.backlogRoom >= 0
+	b.waiting, b.backlogRoom = b.waiting+requests, b.backlogRoom-bytes
+	return b.waiting <= maxWaiting && b.backlogRoom >= 0
 }
 
 // Release gives back all that the lease holds. It may then grow again.

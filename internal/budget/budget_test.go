@@ -57,3 +57,41 @@ func TestALongQueueRefusesAtOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestOnlyARequestThatDeclaredItsSizeGivesUpWaiting(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := budget.New(10)
+		hog, declared, patient := b.Lease(), b.Lease(), b.Lease()
+		if err := hog.Grow(t.Context(), 20); err != nil {
+			t.Fatal(err)
+		}
+		time.AfterFunc(time.Hour, hog.Release)
+		declared.Expect(20)
+		start := time.Now()
+		if err := declared.Grow(t.Context(), 20); !errors.Is(err, budget.ErrBusy) || time.Since(start) != budget.MaxWait {
+			t.Errorf("after %v: %v", time.Since(start), err)
+		}
+		if err := patient.Grow(t.Context(), 20); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+func TestManySmallRequestsCannotAllWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := budget.New(1000)
+		var refused atomic.Int64
+		for range 1100 {
+			go func() {
+				lease := b.Lease()
+				lease.Expect(1)
+				if errors.Is(lease.Grow(t.Context(), 2000), budget.ErrBusy) {
+					refused.Add(1)
+				}
+			}()
+		}
+		if synctest.Wait(); refused.Load() != 1100-1-1024 {
+			t.Errorf("%d were refused", refused.Load())
+		}
+	})
+}

@@ -10,9 +10,10 @@ const (
 	// FreeBytes is what a request may take with no lease, so that queries and pings never wait.
 	// It is also the most that a mere declaration of length can cost.
 	FreeBytes = 16 << 10
-	// A larger request must bring StallBytes, or its end, within each StallLimit.
+	// StallBytes is what a larger request must bring within each StallLimit, unless it ends.
 	// Otherwise a few slow senders could hold the whole budget.
 	StallBytes = 64 << 10
+	// StallLimit is the time allowed for StallBytes.
 	StallLimit = 10 * time.Second
 )
 

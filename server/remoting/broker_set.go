@@ -125,3 +125,11 @@ func (r *request) keep(key brokerKey, hold *registry.Hold, table tableMemo) erro
 	}
 	return err
 }
+
+// excuseBroker counts a registration that the node had no room for as a sign of life, if this
+// connection holds its broker. A stock broker may send no other.
+func (r *request) excuseBroker() {
+	if held := r.conn.brokers.get(brokerKey{r.Fields.Get("clusterName"), r.Fields.Get("brokerAddr")}); held.hold != nil {
+		_ = held.hold.Ping() // If the hold has ended, the next registration starts another.
+	}
+}

@@ -12,6 +12,8 @@ import (
 	"os"
 	"time"
 
+	"google.golang.org/grpc/codes"
+
 	"github.com/routebook/routebook/internal/budget"
 	"github.com/routebook/routebook/internal/wire"
 	"github.com/routebook/routebook/server/auth"
@@ -204,6 +206,9 @@ func (c *conn) answer(ctx context.Context, r *request) error {
 	r.Body = nil
 	r.lease.Release()
 	outcome := outcomeOf(err)
+	if outcome.metric == codes.ResourceExhausted && r.Code == wire.RegisterBroker {
+		r.excuseBroker()
+	}
 	call.End(outcome.metric)
 	if outcome.hangUp {
 		return err

@@ -24,7 +24,7 @@ func TestEachClientGetsTheFormThatItReads(t *testing.T) {
 	n.broker("east/b1/0@1", "orders")
 	slave := n.dial()
 	grant := slave.ok(registration("east/b1/1@2", "orders"))
-	equal(t, "what a slave is told", fmt.Sprint(grant.Fields, grant.Body), "[{haServerAddr 127.0.0.2:1} {masterAddr 127.0.0.1:1}] []")
+	equal(t, "what a slave is told", fmt.Sprint(grant.Fields, len(grant.Body)), "[{haServerAddr 127.0.0.2:1} {masterAddr 127.0.0.1:1}] 0")
 
 	const standard = `{"brokerDatas":[{"brokerAddrs":{"0":"127.0.0.1:1","1":"127.0.0.1:2"},"brokerName":"b1","cluster":"east","enableActingMaster":false}],` +
 		`"filterServerTable":{},"queueDatas":[{"brokerName":"b1","perm":6,"readQueueNums":4,"topicSysFlag":0,"writeQueueNums":4}]}`

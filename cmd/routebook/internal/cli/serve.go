@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"syscall"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 
 	"github.com/routebook/routebook/registry"
@@ -12,6 +13,9 @@ import (
 )
 
 const defaultDataDir = "./routebook-data"
+
+// heapShare of a cgroup's memory becomes Go's limit, unless GOMEMLIMIT is set. The rest is for code and sockets.
+const heapShare = 0.8
 
 func newServe(version string) *cobra.Command {
 	cmd := &cobra.Command{
@@ -41,6 +45,7 @@ func newServe(version string) *cobra.Command {
 		{&cfg.MaxMessageBytes, "max-message-bytes", "the largest request", server.DefaultMaxMessageBytes},
 		{&cfg.DecodeBytes, "decode-bytes", "the memory for large requests that are being received and decoded", server.DefaultDecodeBytes},
 		{&cfg.MaxTopics, "max-topics", "the most topics that one broker may declare", registry.DefaultMaxTopics},
+		{&cfg.MaxTableBytes, "max-table-bytes", "the memory for all brokers' topics, by the node's estimate", registry.DefaultMaxTableBytes},
 		{&cfg.MaxBrokers, "max-brokers", "the most live brokers", registry.DefaultMaxBrokers},
 		{&cfg.MaxWatchers, "max-watchers", "the most open watches", registry.DefaultMaxWatchers},
 		{&cfg.MaxConnections, "max-connections", "the most connections to each port", server.DefaultMaxConnections},
@@ -64,6 +69,9 @@ func newServe(version string) *cobra.Command {
 		cfg.Log = logging.logger(cmd.ErrOrStderr())
 		if err := finishSharing(); err != nil {
 			return err
+		}
+		if _, err := memlimit.Set(memlimit.WithRatio(heapShare)); err != nil {
+			cfg.Log.Debug("no memory limit was taken from a cgroup", "error", err)
 		}
 		node, err := server.Listen(cmd.Context(), cfg)
 		if errors.Is(err, syscall.EADDRINUSE) {

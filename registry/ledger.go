@@ -1,0 +1,126 @@
+package registry
+
+import "cmp"
+
+// This file bounds the memory of all topic tables together. It goes by an estimate that follows
+// from the state alone, so that a refusal does not depend on when the garbage collector last ran.
+
+// What each thing takes, about, with its part of the indexes and pools.
+const (
+	bytesPerChunk   = 256
+	bytesPerRow     = 128 // and the name
+	bytesPerQueues  = 256
+	bytesPerQueueID = 24
+	// A group that routes a chunk adds a pointer to each topic's placement, and a share for each kind of queues.
+	bytesPerPair  = 8
+	bytesPerShare = 320
+)
+
+// footprint is what a chunk costs: once for all tables that have it, and again for each group that routes it.
+type footprint struct{ held, routed int }
+
+func footprintOf(rows []row) footprint {
+	f := footprint{held: bytesPerChunk + len(rows)*bytesPerRow, routed: len(rows) * bytesPerPair}
+	seen := map[*sharedQueues]bool{}
+	var last *sharedQueues
+	for _, r := range rows {
+		if f.held += len(r.name); r.queues == last || seen[r.queues] {
+			continue
+		}
+		last, seen[r.queues] = r.queues, true
+		f.held, f.routed = f.held+bytesPerQueues, f.routed+bytesPerShare
+		if m := r.queues.Mapping; m != nil {
+			f.held += bytesPerQueues + len(m.Scope) + len(m.QueueIDs)*bytesPerQueueID
+		}
+	}
+	return f
+}
+
+// ledger counts the tables that hold each chunk. It is the writer's own.
+type ledger map[*Chunk]int
+
+// hold changes the number of a table's holders, and returns the change in bytes.
+func (l ledger) hold(t *Table, by int) (bytes int) {
+	for _, chunk := range t.chunks {
+		before := l[chunk]
+		switch l[chunk] = before + by; {
+		case before == 0:
+			bytes += chunk.footprint.held
+		case before+by == 0:
+			bytes -= chunk.footprint.held
+			delete(l, chunk)
+		}
+	}
+	return bytes
+}
+
+// swap replaces a table that a broker declared, and returns the change in bytes.
+func (l ledger) swap(from, to *Table) int {
+	if from == to {
+		return 0
+	}
+	return l.hold(to, 1) + l.hold(from, -1)
+}
+
+// reroute is swap for a group's table.
+func (l ledger) reroute(from, to *Table) int {
+	return l.swap(from, to) + to.routedBytes - from.routedBytes
+}
+
+// account brings the estimate up to date with a group that is being saved.
+func (c *change) account(old, g *Group) {
+	l := c.registry.ledger
+	c.tableBytes += l.reroute(old.Topics, g.Topics)
+	// Most claims keep their tables, and cancel out here.
+	holders := map[*Table]int{}
+	for _, b := range g.claims {
+		holders[b.declared]++
+	}
+	for _, b := range old.claims {
+		holders[b.declared]--
+	}
+	for table, by := range holders {
+		if by != 0 {
+			c.tableBytes += l.hold(table, by)
+		}
+	}
+}
+
+// TableBytes is the estimate that [Config.MaxTableBytes] bounds.
+func (s *State) TableBytes() int { return s.tableBytes }
+
+// checkTableRoom refuses b's table if the node cannot afford it. old is b's previous record, or nil.
+// A table that costs no more than the one before always passes. New brokers may not take the last
+// tenth, so that a flood of them leaves those that are registered room to add topics.
+func (c *change) checkTableRoom(field string, kind HoldKind, b, old *LiveBroker) error {
+	limit, declared := c.registry.cfg.MaxTableBytes, emptyTable
+	switch {
+	case old == nil:
+		limit -= limit / 10
+	case old.sameClaim(&b.Broker) && old.declared.digest == b.declared.digest:
+		return nil
+	default:
+		declared = old.declared
+	}
+	before := cmp.Or(c.Group(b.Name), noGroup).Topics
+	after := b.declared
+	switch {
+	case b.ID != MasterID && !b.CanActAsMaster && !b.SuppliesTopics:
+		after = before
+	case b.ID != MasterID || kind == HoldRemoting:
+		after = c.registry.merge(before, b.declared)
+	}
+	l := c.registry.ledger
+	growth := l.swap(declared, b.declared) + l.reroute(before, after)
+	l.swap(b.declared, declared)
+	l.swap(after, before)
+	return c.checkGrowth(field, growth, limit)
+}
+
+func (c *change) checkGrowth(field string, growth, limit int) error {
+	if growth > 0 && c.tableBytes+growth > limit {
+		return OverLimit(field, "this node's topic tables take about %d bytes, and this needs %d more, past the %d allowed; remove topics, or raise --max-table-bytes",
+			c.tableBytes, growth, limit)
+	}
+	return nil
+}
