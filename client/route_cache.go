@@ -21,7 +21,7 @@ type Selection struct {
 	Topics []string
 	Prefix string
 	All    bool
-	// View narrows each route to a zone.
+	// View narrows each route to a zone, and names the network whose addresses it shows.
 	View *routebookv1.View
 }
 

@@ -109,6 +109,7 @@ func (c *conn) serveFrame(ctx context.Context, query *request) error {
 		return err
 	}
 	query.handler = c.server.handlerOf(query.Code)
+	c.leaveNetworkIfBroker(query)
 	if query.handler.changes {
 		return c.startChange(ctx, query, prefix.BodyBytes)
 	}

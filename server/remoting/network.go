@@ -3,7 +3,9 @@ package remoting
 import (
 	"net/netip"
 
+	"github.com/routebook/routebook/internal/wire"
 	"github.com/routebook/routebook/registry"
+	"github.com/routebook/routebook/server/auth"
 )
 
 // ClientNetworks names the address view for each block of clients, which cannot ask for one.
@@ -20,15 +22,15 @@ func (c ClientNetworks) of(host netip.Addr) (name string) {
 	return name
 }
 
-// networkName is empty for a broker, which must reach its peers where they advertise.
-func (r *request) networkName() string {
-	if r.conn.network == "" || r.conn.brokers.any() {
-		return ""
+// leaveNetworkIfBroker lasts for the connection, since a broker must reach its peers where they
+// advertise even while it is not registered.
+func (c *conn) leaveNetworkIfBroker(r *request) {
+	if r.handler.role == auth.Broker || r.Code == wire.GetBrokerMemberGroup {
+		c.network = ""
 	}
-	return r.conn.network
 }
 
 func (r *request) network(state *registry.State) *registry.Network {
-	network, _ := state.Network(r.networkName()) // The names come from one config.
+	network, _ := state.Network(r.conn.network) // The names come from one config.
 	return network
 }

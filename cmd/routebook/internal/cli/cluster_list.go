@@ -16,9 +16,10 @@ func newClusterList() *cobra.Command {
 		Args:  cobra.NoArgs,
 	}
 	query := addQueryFlags(cmd)
+	network := cmd.Flags().String("network", "", networkUsage)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		reply, err := askAllPages(cmd.Context(), query, func(ctx context.Context, routes routebookv1.RouteServiceClient, token string) (*routebookv1.ListClustersResponse, error) {
-			return routes.ListClusters(ctx, &routebookv1.ListClustersRequest{PageToken: token})
+			return routes.ListClusters(ctx, &routebookv1.ListClustersRequest{PageToken: token, Network: *network})
 		})
 		if err != nil {
 			return err

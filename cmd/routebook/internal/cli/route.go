@@ -35,10 +35,12 @@ func newRoute() *cobra.Command {
 	return cmd
 }
 
+const networkUsage = "show the brokers' addresses as the network of this `name` reaches them"
+
 func addViewFlags(cmd *cobra.Command) *routebookv1.View {
 	view := &routebookv1.View{}
 	cmd.Flags().StringVar(&view.Zone, "zone", "", "keep the groups in this zone, if it has any")
 	cmd.Flags().BoolVar(&view.StrictZone, "strict-zone", false, "never fall back to the groups of other zones")
-	cmd.Flags().StringVar(&view.Network, "network", "", "show the brokers' addresses in this network of the node's")
+	cmd.Flags().StringVar(&view.Network, "network", "", networkUsage)
 	return view
 }

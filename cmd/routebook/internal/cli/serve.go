@@ -8,6 +8,7 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 
+	"github.com/routebook/routebook/cmd/routebook/internal/configfile"
 	"github.com/routebook/routebook/registry"
 	"github.com/routebook/routebook/server"
 )
@@ -35,6 +36,7 @@ func newServe(version string) *cobra.Command {
 	cmd.Flags().DurationVar(&cfg.MaxRestoreAge, "max-restore-age", server.DefaultMaxRestoreAge, "how long the node may have been down and still serve its saved routes")
 	cmd.Flags().DurationVar(&cfg.Warmup, "warmup", 0, "with no saved routes, how long to take registrations before answering route queries")
 	cmd.Flags().BoolVar(&cfg.OrderedTopics, "ordered-topics", false, "put the values of namespace "+registry.OrderNamespace+" in routes")
+	cmd.Flags().Var((*configfile.Networks)(&cfg.Networks), "networks", "address views by name, each with clients, addresses and patterns; best kept in the --config file")
 	cmd.Flags().StringVar(&cfg.PprofAddr, "pprof-addr", "", "a loopback `host:port` for Go's profiles, at /debug/pprof/")
 	checkFlag(cmd, "pprof-addr", &cfg.PprofAddr, listenAddress)
 	limits := []struct {

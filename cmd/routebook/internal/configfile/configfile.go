@@ -11,6 +11,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	"github.com/spf13/pflag"
+	"go.yaml.in/yaml/v3"
 )
 
 // Flag is the name of the flag that names the file.
@@ -24,7 +25,7 @@ type File struct {
 	namesrv *namesrvFile
 }
 
-// A setting is a flag's name with one value, or with a list.
+// A setting is a flag's name with one value, a list or nested keys.
 type setting struct {
 	key string
 	// A setting comes from a line of YAML, or has a key of NameServer's as its origin.
@@ -32,6 +33,8 @@ type setting struct {
 	origin string
 	values []string
 	isList bool
+	// tree is set in place of values if keys are nested under this one.
+	tree *yaml.Node
 }
 
 func (s setting) place() string {
@@ -75,6 +78,8 @@ func (f *File) Apply(flags, spare *pflag.FlagSet) error {
 	for _, s := range f.settings {
 		var err error
 		switch flag := flags.Lookup(s.key); {
+		case s.tree != nil && flag == nil:
+			err = errors.Join(fmt.Errorf("%.60s %w", s.key, errNested), unknownKey(s.key, flags))
 		case flag == nil || !settable(flag):
 			err = unknownKey(s.key, flags)
 		case lineOf[s.key] != 0:
@@ -84,7 +89,9 @@ func (f *File) Apply(flags, spare *pflag.FlagSet) error {
 		default:
 			lineOf[s.key], err = s.line, s.applyTo(flag)
 		}
-		if err != nil {
+		if nested, ok := err.(*lineError); ok { //nolint:errorlint // A wrapped one counts its lines from the start of a value.
+			errs = append(errs, fmt.Errorf("%s: %w", f.path, nested))
+		} else if err != nil {
 			errs = append(errs, fmt.Errorf("%s: %s: %w", f.path, s.place(), err))
 		}
 	}
@@ -124,7 +131,15 @@ func unknownKey(key string, flags *pflag.FlagSet) error {
 }
 
 func (s setting) applyTo(flag *pflag.Flag) (err error) {
+	tree, takesTree := flag.Value.(treeValue)
 	switch list, takesList := flag.Value.(pflag.SliceValue); {
+	case s.tree != nil && takesTree:
+		flag.Changed = true
+		return tree.setTree(s.tree)
+	case s.tree != nil:
+		return fmt.Errorf("%s %w", s.key, errNested)
+	case s.isList && takesTree:
+		return fmt.Errorf("%s takes keys nested under it, not a list", s.key)
 	case s.isList && !takesList:
 		return fmt.Errorf("%s takes one value, not a list", s.key)
 	case s.isList:

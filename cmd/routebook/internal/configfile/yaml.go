@@ -10,6 +10,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+var errNested = errors.New("has keys or lists nested under it; each key is the whole name of a flag, with a value or a list")
+
 // parseYAML keeps each value's text, so that a flag's own parser reads it.
 func parseYAML(content io.Reader) ([]setting, error) {
 	var settings []setting
@@ -42,6 +44,10 @@ func parseYAML(content io.Reader) ([]setting, error) {
 
 func settingOf(key, value *yaml.Node) (setting, error) {
 	s := setting{key: strings.ToLower(key.Value), line: key.Line, isList: value.Kind == yaml.SequenceNode}
+	if value.Kind == yaml.MappingNode {
+		s.tree = value
+		return s, nil
+	}
 	entries := []*yaml.Node{value}
 	if s.isList {
 		entries = value.Content
@@ -49,7 +55,7 @@ func settingOf(key, value *yaml.Node) (setting, error) {
 	for _, entry := range entries {
 		switch entry = resolved(entry); {
 		case entry.Kind != yaml.ScalarNode:
-			return s, errors.New("has keys or lists nested under it; each key is the whole name of a flag, with a value or a list")
+			return s, errNested
 		case entry.Tag == "!!null":
 			// Read as empty, a forgotten value would turn off a listener or storage.
 			return s, errors.New(`has no value; remove the line, or write "" for an empty one`)
