@@ -72,9 +72,9 @@ func newServe(version string) *cobra.Command {
 		if err := finishSharing(); err != nil {
 			return err
 		}
-		if _, err := memlimit.Set(memlimit.WithRatio(heapShare)); err != nil {
-			cfg.Log.Debug("no memory limit was taken from a cgroup", "error", err)
-		}
+		// It fails where there are no cgroups, which leaves the limit as it was.
+		heapLimit, err := memlimit.Set(memlimit.WithRatio(heapShare))
+		cfg.Log.Debug("Go's memory limit", "bytes", heapLimit, "error", err)
 		node, err := server.Listen(cmd.Context(), cfg)
 		if errors.Is(err, syscall.EADDRINUSE) {
 			return fmt.Errorf("%w; stop what uses the port, or choose another with --grpc-addr, --http-addr or --remoting-addr", err)
