@@ -39,6 +39,8 @@ type brokerSpec struct {
 	Nodes   map[string]string
 	Version uint32
 	Seed    uint64
+	// Role makes the broker a member of the pair.
+	Role *role
 }
 
 // brokerReport is one line of a broker's output.
@@ -68,6 +70,9 @@ func runBroker(encodedSpec string) error {
 	err := json.Unmarshal([]byte(encodedSpec), &spec)
 	if err != nil {
 		return err
+	}
+	if spec.Role != nil {
+		return runReplica(spec)
 	}
 	signals := make(chan os.Signal, 3)
 	signal.Notify(signals, syscall.SIGTERM, pauseSignal, resumeSignal)

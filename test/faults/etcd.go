@@ -36,7 +36,7 @@ var sharingNodes = topology{
 		{"etcd leader SIGSTOP", onNode, history.NoExcuse, 0, time.Second, nodeTTL + outlasting, freezeLeader},
 		{"etcd quorum lost", onNode, history.NoExcuse, 0, time.Second, nodeTTL + outlasting, killMembers(2)},
 		{"etcd compaction", onNode, history.NoExcuse, 0, time.Second, outlasting, compact},
-	}, slices.DeleteFunc(slices.Clone(independentNodes.catalogue), func(f fault) bool { return f.lane == onNode })...),
+	}, slices.DeleteFunc(slices.Clone(independentNodes.catalogue), func(f fault) bool { return f.lane == onNode || f.lane == onMaster })...),
 	makeTarget: "fleet-faults",
 }
 

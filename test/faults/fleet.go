@@ -43,10 +43,12 @@ type topology struct {
 	makeTarget string
 	// homes chooses the nodes that a broker registers with.
 	homes func(broker int, nodes []*node) []*node
+	// failover adds a master and a slave.
+	failover bool
 }
 
 var independentNodes = topology{
-	nodes: 2, sdkBrokers: 4, remotingBrokers: 2, catalogue: catalogue, checks: check.All, makeTarget: "faults",
+	nodes: 2, sdkBrokers: 4, remotingBrokers: 2, failover: true, catalogue: catalogue, checks: check.All, makeTarget: "faults",
 	homes: func(_ int, nodes []*node) []*node { return nodes },
 }
 
@@ -59,6 +61,7 @@ type fleet struct {
 	etcd    *sharedStore
 	nodes   []*node
 	brokers []*broker
+	pair    *pair // nil without failover
 	// serial numbers streams and written values.
 	serial atomic.Int64
 	// monitors run from start to close.
@@ -112,6 +115,11 @@ func (f *fleet) start(ctx context.Context, binary string, seed uint64) error {
 		identity := history.Broker{Name: fmt.Sprint("b", i), Remoting: i >= shape.sdkBrokers}
 		spec := brokerSpec{Broker: identity, Address: fmt.Sprint("127.0.0.1:", i+1), Nodes: map[string]string{}, Version: 1, Seed: seed + uint64(i)}
 		if err := f.addBroker(ctx, spec, shape.homes(i, f.nodes)); err != nil {
+			return err
+		}
+	}
+	if f.shape.failover {
+		if err := f.addPair(); err != nil {
 			return err
 		}
 	}
@@ -229,6 +237,9 @@ func (f *fleet) members() (all []*member) {
 	}
 	for _, b := range f.brokers {
 		all = append(all, &b.member)
+	}
+	if f.pair != nil {
+		all = append(all, &f.pair.replicas[0].member, &f.pair.replicas[1].member)
 	}
 	return all
 }

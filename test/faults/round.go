@@ -85,6 +85,7 @@ func (f *fleet) underLoad(ctx context.Context, key string, random *rand.Rand, bo
 		clients.Go(func() { f.watchIdly(ctx, n) })
 		clients.Go(func() { f.poll(ctx, n) })
 		clients.Go(func() { f.pollByRemoting(ctx, n) })
+		clients.Go(func() { f.pollPair(ctx, n) })
 		for range operators {
 			own := rand.New(rand.NewPCG(random.Uint64(), 0))
 			clients.Go(func() { f.operate(ctx, n, f.keyOn(n, key), own) })

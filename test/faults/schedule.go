@@ -17,6 +17,7 @@ const (
 	onNode lane = iota
 	onBroker
 	onReaders // of one node
+	onMaster  // of the pair
 )
 
 // fault is one thing that can go wrong.
@@ -55,6 +56,9 @@ var catalogue = []fault{
 	{"broker reconnect storm", onBroker, history.BrokerCut, 0, brief, time.Second, cutRepeatedly},
 	{"stalled readers", onReaders, history.ReaderStalled, 0, 2 * time.Second, outlasting, stallReaders},
 	{"watcher reconnect storm", onReaders, history.NoExcuse, 0, time.Second, 2 * time.Second, stormWatchers},
+	// These last until the election.
+	{"master kill -9, failover", onMaster, history.BrokerGone, 0, 0, time.Second, killMaster},
+	{"master SIGSTOP, failover", onMaster, history.BrokerSilent, 0, 0, outlasting, freezeMaster},
 }
 
 // injection is one fault in one round.
@@ -119,6 +123,9 @@ func (s *schedule) next(f *fleet) (plan []*injection) {
 	}
 	for _, i := range s.random.Perm(len(f.brokers))[:len(f.brokers)/2] {
 		plan = append(plan, s.deal(onBroker, &injection{fleet: f, target: &f.brokers[i].member, broker: f.brokers[i]}))
+	}
+	if f.pair != nil {
+		plan = append(plan, s.deal(onMaster, &injection{fleet: f, target: &f.pair.master().member}))
 	}
 	n := f.nodes[s.random.IntN(len(f.nodes))]
 	return append(plan, s.deal(onReaders, &injection{fleet: f, target: &n.member, node: n}))

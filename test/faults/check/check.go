@@ -26,6 +26,7 @@ var All = []Check{
 	{"G8 Warm start", warmStart},
 	{"G9 Durable", durability},
 	{"Linearizable", linearizability},
+	{"Failover", oneMaster},
 }
 
 // Verdict is what a check made of a round.

@@ -35,6 +35,9 @@ type Round struct {
 	Endings   []Ending
 	// Digests has that of each node at the end, if they share their routes.
 	Digests []string
+
+	Promotions []Promotion
+	Seatings   []Seating
 }
 
 // Broker is one member of the fleet.
