@@ -224,7 +224,9 @@ func TestRoutesAgeWhileTheyCannotBeSaved(t *testing.T) {
 	awaitSaved(t, node, 1)
 	limitFileSize(t, node, "8192")
 	time.Sleep(1100 * time.Millisecond)
-	must(t, node.Stop(deadline(t)))
+	if err := node.Stop(deadline(t)); err == nil || !strings.HasSuffix(err.Error(), "exit status 1") {
+		t.Errorf("the stop gave %v, want exit status 1", err)
+	}
 	await(t, node.Stderr, "the last save failed")
 
 	must(t, node.Restart(deadline(t)))
