@@ -56,6 +56,7 @@ const timeLayout = "2006-01-02 15:04:05 MST"
 const (
 	keptLostTopics = 50_000
 	keptLostGroups = 1_000
+	keptDeparted   = 5_000
 )
 
 // recent is a map that forgets its older half when the newer is full.

@@ -76,6 +76,7 @@ func (c *change) dropHolds(b *LiveBroker, cause Cause, err error, match func(Hol
 func (c *change) leave(b *LiveBroker, cause Cause, err error) {
 	c.end(b.Hold, err)
 	c.removals[cause]++
+	c.registry.departed.set(b.identityKey(), true, keptDeparted)
 	c.reportLeft(b, cause)
 }
 

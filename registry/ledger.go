@@ -90,14 +90,15 @@ func (c *change) account(old, g *Group) {
 func (s *State) TableBytes() int { return s.tableBytes }
 
 // checkTableRoom refuses b's table if the node cannot afford it. old is b's previous record, or nil.
-// A table that costs no more than the one before always passes. New brokers may not take the last
-// tenth, so that a flood of them leaves those that are registered room to add topics.
+// A table that adds no topic, or costs no more than the one before, always passes. New brokers may not
+// take the last tenth, so that a flood of them leaves the others room to add topics and to reconnect.
 func (c *change) checkTableRoom(field string, kind HoldKind, b, old *LiveBroker) error {
 	limit, declared := c.registry.cfg.MaxTableBytes, emptyTable
 	switch {
-	case old == nil:
+	case old == nil && !c.registry.departed.get(b.identityKey()):
 		limit -= limit / 10
-	case old.sameClaim(&b.Broker) && old.declared.digest == b.declared.digest:
+	case old == nil:
+	case old.Name == b.Name && b.declared.subsetOf(old.declared):
 		return nil
 	default:
 		declared = old.declared
@@ -115,6 +116,16 @@ func (c *change) checkTableRoom(field string, kind HoldKind, b, old *LiveBroker)
 	l.swap(b.declared, declared)
 	l.swap(after, before)
 	return c.checkGrowth(field, growth, limit)
+}
+
+// subsetOf reports whether t is other, less any number of topics.
+func (t *Table) subsetOf(other *Table) bool {
+	for edit := range other.editsTo(t) {
+		if edit.queues != nil {
+			return false
+		}
+	}
+	return true
 }
 
 func (c *change) checkGrowth(field string, growth, limit int) error {

@@ -77,6 +77,56 @@ func TestAFullNodeKeepsRoomForItsBrokers(t *testing.T) {
 	must(t, err)
 }
 
+// fillToTheBrim has a registered broker take the room that new ones may not.
+func fillToTheBrim(t *testing.T, r *registry.Registry) {
+	t.Helper()
+	filler := hold(t, r, broker("east/filler/0@filler"))
+	fill(t, r, registry.HoldLease, 0)
+	var err error
+	for i := 0; err == nil; i++ {
+		err = filler.Update(t.Context(), registry.TopicUpdate{Put: []registry.Topic{topic(fmt.Sprint("late", i))}})
+	}
+	wantOverLimit(t, err, "--max-table-bytes")
+}
+
+// A table without a topic has a chunk of its own, while others still hold the one that it had.
+func TestAFullNodeLetsABrokerRemoveTopics(t *testing.T) {
+	for _, kind := range []registry.HoldKind{registry.HoldStream, registry.HoldRemoting} {
+		r, names := startWith(t, registry.Config{MaxTableBytes: 1 << 20}), whole(numbered("t", 500)...)
+		grant, err := r.Register(t.Context(), kind, broker("east/b1/0@a", names...))
+		must(t, err)
+		hold(t, r, broker("east/b1/1@b", names...))
+		fillToTheBrim(t, r)
+		_, err = grant.Hold.Renew(t.Context(), broker("east/b1/0@a", names[1:]...))
+		must(t, err)
+		_, err = grant.Hold.Renew(t.Context(), broker("east/b1/0@a", append(names[2:], "t000300x")...))
+		wantOverLimit(t, err, "--max-table-bytes")
+	}
+}
+
+func TestAFullNodeLetsASlaveTakeOver(t *testing.T) {
+	r := startWith(t, registry.Config{MaxTableBytes: 1 << 20})
+	master := hold(t, r, broker("east/b1/0@a", "orders"))
+	slave := hold(t, r, broker("east/b1/1@b", numbered("t", 500)...))
+	fillToTheBrim(t, r)
+	master.Release()
+	_, err := slave.Renew(t.Context(), broker("east/b1/0@b", numbered("t", 500)...))
+	must(t, err)
+}
+
+// A refusal ends a broker's stream, and the SDK then offers the last table that was accepted.
+func TestAFullNodeTakesBackABrokerThatLeft(t *testing.T) {
+	for _, spec := range []string{"east/alone/0@a", "east/filler/1@a"} {
+		r, reg := startWith(t, registry.Config{MaxTableBytes: 1 << 20}), broker(spec, numbered("t", 100)...)
+		h := hold(t, r, reg)
+		fillToTheBrim(t, r)
+		h.Release()
+		_, err := r.Register(t.Context(), registry.HoldStream, broker("east/new/0@n", numbered("t", 100)...))
+		wantOverLimit(t, err, "--max-table-bytes")
+		hold(t, r, reg)
+	}
+}
+
 func TestTheDefaultHoldsThreeMillionPairsManyTimesOver(t *testing.T) {
 	r := start(t)
 	hold(t, r, broker("east/b1/0@a", numbered("a-topic-with-a-usual-name-", 10_000)...))
@@ -107,5 +157,20 @@ func TestAWatchOfAllCountsForTheTopicsThatCameLater(t *testing.T) {
 		must(t, err)
 	}
 	_, err = r.AdmitWatcher()
+	wantOverLimit(t, err, "--max-watchers")
+}
+
+func TestWatchesThatFitStillFitWhenTheyResume(t *testing.T) {
+	r := startWith(t, registry.Config{MaxWatchers: 12})
+	hold(t, r, broker("east/b1/0@a", numbered("t", 3100)...))
+	known := map[string]string{}
+	for _, name := range numbered("t", 3100) {
+		known[name] = "0"
+	}
+	for range 3 {
+		_, err := r.Watch(registry.WatchRequest{All: true, Known: known})
+		must(t, err)
+	}
+	_, err := r.AdmitWatcher()
 	wantOverLimit(t, err, "--max-watchers")
 }

@@ -66,6 +66,7 @@ type Registry struct {
 	mu           sync.Mutex
 	working      State
 	ledger       ledger
+	departed     recent[bool] // by identityKey
 	deadlines    deadlineHeap
 	lastChange   time.Time
 	runningNodes map[string]bool

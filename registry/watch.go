@@ -136,13 +136,14 @@ const (
 )
 
 func (req *WatchRequest) matchesIn(s *State) int {
-	matches := len(req.Known)
+	var matches int
 	if req.All {
-		matches += s.topics.Len()
+		matches = s.topics.Len()
 	} else if req.Prefix != "" {
-		matches += s.CountTopics(TopicFilter{Prefix: req.Prefix})
+		matches = s.CountTopics(TopicFilter{Prefix: req.Prefix})
 	}
-	return matches
+	// Not their sum: a watch that fitted must fit when it resumes.
+	return max(matches, len(req.Known))
 }
 
 func (req *WatchRequest) fixedWeight() int {
