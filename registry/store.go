@@ -12,6 +12,8 @@ import (
 type Store interface {
 	SaveDrain(ctx context.Context, drain Drain) error
 	DeleteDrain(ctx context.Context, name string) error
+	// EndDrain deletes a drain that has ended by itself, unless another node has replaced it.
+	EndDrain(ctx context.Context, drain Drain) error
 	SaveValue(ctx context.Context, value Value) error
 	DeleteValue(ctx context.Context, namespace, key string) error
 }
@@ -42,7 +44,7 @@ func (r *Registry) FlushDrains(ctx context.Context) (err error) {
 		// Forgotten first, so that a drain that lapses again meanwhile is not missed.
 		r.lapsedDrains.Delete(name)
 		if r.State().Drain(name.(string)) == nil {
-			err = r.cfg.Store.DeleteDrain(ctx, name.(string))
+			err = r.cfg.Store.EndDrain(ctx, *drain.(*Drain))
 		}
 		if err != nil {
 			r.lapsedDrains.Store(name, drain)

@@ -25,6 +25,7 @@ func (j *journal) add(entry string) error {
 
 func (j *journal) SaveDrain(_ context.Context, d registry.Drain) error { return j.add("+" + d.Name) }
 func (j *journal) DeleteDrain(_ context.Context, name string) error    { return j.add("-" + name) }
+func (j *journal) EndDrain(_ context.Context, d registry.Drain) error  { return j.add("-" + d.Name) }
 func (j *journal) SaveValue(_ context.Context, v registry.Value) error { return j.add("+" + v.Key) }
 func (j *journal) DeleteValue(_ context.Context, _, key string) error  { return j.add("-" + key) }
 

@@ -54,7 +54,11 @@ func (m *mirror) apply(events []*clientv3.Event, revision int64, complete bool) 
 		m.forget(event.Kv.Key)
 	}
 	if b.update.Nodes != nil {
+		if complete {
+			m.excuseAllBut(b.update.Nodes)
+		}
 		m.running = b.update.Nodes
+		b.update.Nodes = m.presumedRunning()
 	}
 
 	first := complete && m.revision == 0

@@ -42,6 +42,8 @@ type mirror struct {
 	awaited int64
 	sweptAt int64
 	running map[string]bool
+	// excused has the nodes that left while this one was away, and until when they count as running.
+	excused map[string]time.Time
 	groups  map[string]storedGroup
 	tables  map[string]*storedTable
 	chunks  map[string]*registry.Chunk
@@ -67,7 +69,7 @@ type storedTable struct {
 
 func newMirror(c *Cluster, node Node) *mirror {
 	m := &mirror{
-		Cluster: c, node: node, feed: node.Registry.FollowGroups(),
+		Cluster: c, node: node, feed: node.Registry.FollowGroups(), excused: map[string]time.Time{},
 		groups: map[string]storedGroup{}, unpublished: map[string]bool{}, gzip: gzip.NewWriter(nil), lastSweep: time.Now(),
 	}
 	m.markSynced = sync.OnceFunc(func() {
@@ -143,6 +145,7 @@ func (m *mirror) follow(ctx, life context.Context, caughtUp func()) error {
 			}
 			if outrun, err = false, m.probe(ctx, &lag); err == nil {
 				m.sweep(ctx)
+				err = m.endExcuses()
 			}
 			// Counted from now, so that slow probes leave the watch its turns.
 			probes.Reset(probePeriod)

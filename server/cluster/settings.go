@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"sync"
 
@@ -19,6 +20,26 @@ func (c *Cluster) SaveDrain(ctx context.Context, drain registry.Drain) error {
 // DeleteDrain implements [registry.Store].
 func (c *Cluster) DeleteDrain(ctx context.Context, name string) error {
 	return c.write(ctx, clientv3.OpDelete(c.keys.of(drainsFolder, name)), clientv3.OpPut(c.keys.of(deletedKey), ""))
+}
+
+// EndDrain implements [registry.Store].
+func (c *Cluster) EndDrain(ctx context.Context, drain registry.Drain) error {
+	if err := c.following.last(); err != nil {
+		return err
+	}
+	key := c.keys.of(drainsFolder, drain.Name)
+	call, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	reply, err := c.client.Load().Get(call, key)
+	if err != nil || len(reply.Kvs) == 0 {
+		return c.cfg.blame(err)
+	}
+	var stored record.Drain
+	if same := json.Unmarshal(reply.Kvs[0].Value, &stored) == nil && stored.Restore(drain.Name).Time.Equal(drain.Time); !same {
+		return nil
+	}
+	unreplaced := []clientv3.Cmp{unchanged(key, reply.Kvs[0].ModRevision)}
+	return c.write(ctx, clientv3.OpTxn(unreplaced, []clientv3.Op{clientv3.OpDelete(key)}, nil), clientv3.OpPut(c.keys.of(deletedKey), ""))
 }
 
 // SaveValue implements [registry.Store].

@@ -29,6 +29,11 @@ func (s *Store) DeleteDrain(_ context.Context, name string) error {
 	return s.updateSettings(drainsBucket, func(b bucket) error { return b.delete(name) })
 }
 
+// EndDrain is DeleteDrain, since no other node writes here.
+func (s *Store) EndDrain(ctx context.Context, drain registry.Drain) error {
+	return s.DeleteDrain(ctx, drain.Name)
+}
+
 // SaveValue returns once the value is on disk.
 func (s *Store) SaveValue(_ context.Context, value registry.Value) error {
 	return s.updateSettings(valuesBucket, func(b bucket) error { return putValue(b, value) })

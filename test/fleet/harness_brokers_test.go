@@ -26,6 +26,8 @@ const (
 	topic = "orders"
 	// longTimeout outlasts any test, so that a busy machine expires nobody.
 	longTimeout = 10 * time.Minute
+	// briefTimeout is one that a test can wait for.
+	briefTimeout = 2 * time.Second
 )
 
 // identity has an address that is only announced. Nothing dials it.
@@ -63,7 +65,7 @@ func announce(t *testing.T, address string, broker *pb.Broker, moreTopics ...str
 func announceBriefly(t *testing.T, address, group string) {
 	t.Helper()
 	a, err := client.Announce(client.Config{Nodes: []string{address}},
-		client.Announcement{Broker: identity(group, 0), Topics: table(topic), Timeout: 2 * time.Second})
+		client.Announcement{Broker: identity(group, 0), Topics: table(topic), Timeout: briefTimeout})
 	must(t, err)
 	t.Cleanup(a.Close)
 }

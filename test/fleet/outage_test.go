@@ -111,6 +111,43 @@ func TestOthersDropTheBrokersOfANodeThatIsCutOffUntilItReturns(t *testing.T) {
 	awaitRoute(t, "b1", cutOff, other)
 }
 
+func TestTheFirstNodeBackFromAnOutageWaitsForTheOthers(t *testing.T) {
+	s := startEtcd(t, etcd.Config{})
+	firstLink, lastLink := startRelay(t, s.Members[0].Addr), startRelay(t, s.Members[0].Addr)
+	first, last := launch(t, "--etcd=http://"+firstLink.Addr(), "--etcd-node-ttl=10m"), launch(t, "--etcd=http://"+lastLink.Addr(), shortTTL)
+	announceBriefly(t, last.GRPCAddr, "b1")
+	awaitRoute(t, "b1", first, last)
+
+	restoreFirst, restoreLast := firstLink.Blacken(), lastLink.Blacken()
+	first.awaitStorageError()
+	s.awaitKeys("nodes/"+last.status().GetNode(), 0)
+	restoreFirst()
+	first.awaitReady()
+	// Once this one has timed out, so would b1 have.
+	first.lease(registration(identity("witness", 0), briefTimeout))
+	eventually(t, func(ctx context.Context) error {
+		reply, err := first.ListBrokers(ctx, &pb.ListBrokersRequest{BrokerName: "witness"})
+		return expect(err, len(reply.GetBrokers()) == 0, "the witness is still there")
+	})
+	must(t, first.routes(deadline(t), "b1"))
+	restoreLast()
+	awaitRoute(t, "b1", first, last)
+}
+
+func TestTheBrokersOfANodeThatDiedInAnOutageLeaveAfterIt(t *testing.T) {
+	s := startEtcd(t, etcd.Config{})
+	link := startRelay(t, s.Members[0].Addr)
+	survivor, doomed := launch(t, "--etcd=http://"+link.Addr(), shortTTL), s.addNode(shortTTL)
+	announceBriefly(t, doomed.GRPCAddr, "b1")
+	awaitRoute(t, "b1", survivor, doomed)
+	restore := link.Blacken()
+	survivor.awaitStorageError()
+	doomed.Kill()
+	s.awaitKeys("nodes/", 0)
+	restore()
+	awaitRoute(t, "", survivor)
+}
+
 func TestANodeThatStartsWhileEtcdIsDownNeverSaysNotFound(t *testing.T) {
 	s := startEtcd(t, etcd.Config{})
 	n := s.addNode()

@@ -6,10 +6,12 @@ import (
 	"context"
 	"regexp"
 	"testing"
+	"time"
 
 	"github.com/routebook/routebook/client"
 	pb "github.com/routebook/routebook/gen/routebook/v1"
 	"github.com/routebook/routebook/internal/wire"
+	"github.com/routebook/routebook/test/internal/etcd"
 )
 
 func TestANodeThatJoinsWhileAGroupHasNoMasterGetsTheSameDigest(t *testing.T) {
@@ -64,6 +66,29 @@ func TestADrainUntilRestartEndsOnAllWhenTheMasterReturnsToAnotherNode(t *testing
 	announce(t, f.nodes[2].GRPCAddr, identity("b1", 0))
 	awaitRoute(t, "b1", f.nodes...)
 	f.awaitKeys("drains/", 0)
+}
+
+func TestADrainThatEndedOnANodeThatIsBehindSparesALaterDrain(t *testing.T) {
+	s := startEtcd(t, etcd.Config{})
+	link := startRelay(t, s.Members[0].Addr)
+	behind, other := launch(t, "--etcd=http://"+link.Addr()), s.addNode()
+	b1 := announce(t, behind.GRPCAddr, identity("b1", 0))
+	other.drain(&pb.DrainGroupRequest{BrokerName: "b1", Reason: "upgrade", UntilRestart: true})
+	awaitRoute(t, "b1*", behind, other)
+
+	restore := link.Blacken()
+	other.drain(&pb.DrainGroupRequest{BrokerName: "b1", Reason: "disk"})
+	b1.Close()
+	eventually(t, func(ctx context.Context) error { return behind.routes(ctx, "") })
+	announce(t, behind.GRPCAddr, identity("b1", 0))
+	must(t, behind.routes(deadline(t), "b1"))
+	// By now the node's delete is on its way.
+	time.Sleep(300 * time.Millisecond)
+	restore()
+
+	behind.put("after", "the delete")
+	converge(t, behind, other)
+	other.expectSettings("b1:disk", "ns/after=the delete")
 }
 
 func TestAStockBrokerSurvivesLosingAnyTwoOfItsConnections(t *testing.T) {
