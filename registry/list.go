@@ -140,6 +140,8 @@ func (s *State) ListGroups(req PageRequest) (Page[*Group], error) {
 type BrokerFilter struct {
 	Cluster    string
 	BrokerName string
+	// StandbyOnly leaves out the brokers that are routed.
+	StandbyOnly bool
 }
 
 // ListBrokers returns a page of live brokers, standbys included, in order of cluster, name and id.
@@ -153,8 +155,12 @@ func (s *State) ListBrokers(filter BrokerFilter, req PageRequest) (Page[*LiveBro
 	if filter.Cluster != "" {
 		prefix = joinKey(filter.Cluster, filter.BrokerName)
 	}
+	listed := &s.roster
+	if filter.StandbyOnly {
+		listed = &s.standbys
+	}
 	matching := func(yield func(string, *LiveBroker) bool) {
-		for key, b := range withPrefix(&s.roster, prefix, p.after) {
+		for key, b := range withPrefix(listed, prefix, p.after) {
 			if (filter.BrokerName == "" || b.Name == filter.BrokerName) && !yield(key, b) {
 				return
 			}

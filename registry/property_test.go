@@ -325,7 +325,7 @@ func (s *simulation) compareTopics(t *rapid.T, state *registry.State) {
 }
 
 func (s *simulation) compareBrokers(t *rapid.T, state *registry.State) {
-	var got, want []string
+	var got, want, wantStandbys []string
 	counts := registry.Counts{Brokers: len(s.m.brokers), Topics: state.CountTopics(registry.TopicFilter{}), Drains: len(s.m.drains)}
 	for _, b := range slices.SortedFunc(slices.Values(s.m.brokers), func(a, b *modelBroker) int {
 		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Address, b.Address))
@@ -333,16 +333,21 @@ func (s *simulation) compareBrokers(t *rapid.T, state *registry.State) {
 		want = append(want, fmt.Sprint(b.Broker, b.version, len(b.declared), !b.routed, !b.routed))
 		if !b.routed {
 			counts.Standbys++
+			wantStandbys = append(wantStandbys, want[len(want)-1])
 		}
 	}
-	for _, b := range allPages(t, func(req registry.PageRequest) (registry.Page[*registry.LiveBroker], error) {
-		return state.ListBrokers(registry.BrokerFilter{}, req)
-	}) {
-		got = append(got, fmt.Sprint(b.Broker, b.DataVersion, b.TopicCount(), b.Standby, state.Standing(b).StandbyReason != ""))
+	list := func(filter registry.BrokerFilter) (listed []string) {
+		for _, b := range allPages(t, func(req registry.PageRequest) (registry.Page[*registry.LiveBroker], error) {
+			return state.ListBrokers(filter, req)
+		}) {
+			listed = append(listed, fmt.Sprint(b.Broker, b.DataVersion, b.TopicCount(), b.Standby, state.Standing(b).StandbyReason != ""))
+		}
+		return listed
 	}
-	same(t, "brokers", got, want)
+	same(t, "brokers", list(registry.BrokerFilter{}), want)
+	same(t, "standbys", list(registry.BrokerFilter{StandbyOnly: true}), wantStandbys)
 
-	got, want = nil, nil
+	want = nil
 	for _, cluster := range clusterNames {
 		before := len(want)
 		for _, name := range groupNames {

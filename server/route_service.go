@@ -144,7 +144,8 @@ func (s *routeService) ListClusters(_ context.Context, req *pb.ListClustersReque
 
 func (s *routeService) ListBrokers(_ context.Context, req *pb.ListBrokersRequest) (*pb.ListBrokersResponse, error) {
 	state := s.node.registry.State()
-	page, err := state.ListBrokers(registry.BrokerFilter{Cluster: req.GetCluster(), BrokerName: req.GetBrokerName()}, pageFrom(req))
+	filter := registry.BrokerFilter{Cluster: req.GetCluster(), BrokerName: req.GetBrokerName(), StandbyOnly: req.GetStandbyOnly()}
+	page, err := state.ListBrokers(filter, pageFrom(req))
 	if err != nil {
 		return nil, err
 	}

@@ -165,6 +165,31 @@ func TestListBrokersShowsHoldsAndStandbys(t *testing.T) {
 	equal(t, "topics", master.GetTopicCount(), 1)
 }
 
+func TestListBrokersFiltersStandbys(t *testing.T) {
+	n := start(t, server.Config{})
+	for _, spec := range []string{"east/b1/0@1", "east/b1/-1@2", "east/b10/-1@3", "west/b1/0@4", "west/b2/0@5"} {
+		n.hold(broker(spec, "orders"))
+	}
+	standbys := func(cluster, name string) string {
+		req := &pb.ListBrokersRequest{Cluster: cluster, BrokerName: name, StandbyOnly: true, PageSize: 1}
+		var found []string
+		for {
+			reply, err := n.ListBrokers(n.ctx, req)
+			must(t, err)
+			for _, live := range reply.GetBrokers() {
+				found = append(found, live.GetBroker().GetCluster()+"/"+live.GetBroker().GetBrokerName())
+			}
+			if req.PageToken = reply.GetNextPageToken(); req.GetPageToken() == "" {
+				return strings.Join(found, " ")
+			}
+		}
+	}
+	equal(t, "all", standbys("", ""), "east/b1 east/b10 west/b1")
+	equal(t, "in a cluster", standbys("east", ""), "east/b1 east/b10")
+	equal(t, "under a name", standbys("", "b1"), "east/b1 west/b1")
+	equal(t, "of a group with none", standbys("west", "b2"), "")
+}
+
 func TestReflectionListsTheServices(t *testing.T) {
 	n := start(t, server.Config{})
 	info, err := reflectionpb.NewServerReflectionClient(n.conn).ServerReflectionInfo(n.ctx)

@@ -37,6 +37,26 @@ test("a topic's page has its route and clusters, and explains what is wrong", as
   await shown(row(page, "broker-d"));
 });
 
+test("a topic's route can be seen with a network's addresses", async (t) => {
+  const networks = { outside: { addresses: { "127.0.0.1:10911": "127.0.0.9:30911" } } };
+  const node = await startFleet(t, { args: ["--config=routebook.yaml"], files: { "routebook.yaml": { networks } } });
+  const page = await open(t, node, "#/topic?name=orders");
+  await shown(row(page, "broker-a").getByText("127.0.0.1:10911"));
+
+  await page.getByLabel("Addresses").selectOption("outside");
+  // The network does not name the slave, which keeps its address.
+  await shown(row(page, "broker-a").filter({ hasText: "127.0.0.9:30911" }).filter({ hasText: "127.0.0.1:10921" }));
+  await gone(page.getByText("127.0.0.1:10911"));
+  const other = await open(t, node, new URL(page.url()).hash);
+  await shown(row(other, "127.0.0.9:30911"));
+  assert.equal(await other.getByLabel("Addresses").inputValue(), "outside");
+
+  await visit(page, "/topic", { name: "orders", network: "nowhere" });
+  await shown(page.getByText(/This page cannot be shown.*nowhere/));
+  await page.getByLabel("Addresses").selectOption("As advertised");
+  await shown(row(page, "broker-a").getByText("127.0.0.1:10911"));
+});
+
 test("a broker shows its hold, its exact data version and both addresses", async (t) => {
   const node = await startNode(t);
   const dataVersion = { counter: "9007199254740993", timestampMs: "9007199254740993" };

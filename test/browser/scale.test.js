@@ -49,4 +49,6 @@ test("the overview of 10,000 brokers is small, and leads with their problems", a
   assert.equal(await page.locator(".tile").count(), 600);
   await page.getByLabel("Search").fill("broker-4998");
   await shown(page.locator(".card").getByText("broker-4998"));
+  const brokerLists = page.requests.filter((url) => url.pathname === "/v1/brokers");
+  assert.deepEqual(new Set(brokerLists.map((url) => url.searchParams.get("standbyOnly"))), new Set(["true"]));
 });

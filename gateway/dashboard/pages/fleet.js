@@ -24,14 +24,13 @@ export const urgency = (group) =>
 /**
  * Returns the groups, most urgent first, each cluster's number of topics, and the latest events.
  * A group with no members is there for its drain or its standby, or because it left lately.
- * @param {Api.Status} status
  * @param {AbortSignal} signal
  */
-export async function loadFleet(status, signal) {
+export async function loadFleet(signal) {
   const [clusters, drains, standbys, events] = await Promise.all([
     listClusters(signal),
     listDrains(signal),
-    findStandbys(status, signal),
+    listBrokers({ standbyOnly: "true" }, signal),
     latestEvents(searchedEvents, signal),
   ]);
   /** @type {Map<string, FleetGroup>} */
@@ -55,24 +54,4 @@ export async function loadFleet(status, signal) {
     events,
     topicCounts: new Map(clusters.map(({ name, topicCount }) => [name, topicCount])),
   };
-}
-
-const largeFleet = 1000;
-const reuseMs = 25_000;
-
-/** @type {{standbys: Api.LiveBroker[], foundAt: number}} */
-let known = { standbys: [], foundAt: 0 };
-
-/**
- * Only the list of all brokers names the standbys, so a large fleet's is read seldom.
- * @param {Api.Status} status
- * @param {AbortSignal} signal
- */
-async function findStandbys({ counts }, signal) {
-  const reusable = counts.brokers > largeFleet && Date.now() - known.foundAt < reuseMs;
-  if (!reusable || known.standbys.length !== counts.standbys) {
-    const brokers = counts.standbys ? await listBrokers({}, signal) : [];
-    known = { standbys: brokers.filter((broker) => broker.standby), foundAt: Date.now() };
-  }
-  return known.standbys;
 }

@@ -42,7 +42,7 @@ export const overviewPage = {
     const status = /** @type {Api.Status} */ (connection.status);
     const query = { unwritable: "true", kind: "TOPIC_KIND_USER", pageSize: "1", cluster: params.cluster };
     const [fleet, unwritable] = await Promise.all([
-      loadFleet(status, signal),
+      loadFleet(signal),
       /** @type {Promise<Api.Topics>} */ (call("v1/topics", { query, signal })),
     ]);
     const inScope = fleet.groups.filter((group) => !params.cluster || group.cluster === params.cluster);

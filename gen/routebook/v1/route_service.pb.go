@@ -1085,10 +1085,13 @@ func (x *ListClustersResponse) GetNextPageToken() string {
 	return ""
 }
 
+// Each filter that is set must match.
 type ListBrokersRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Cluster    string                 `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	BrokerName string                 `protobuf:"bytes,2,opt,name=broker_name,json=brokerName,proto3" json:"broker_name,omitempty"`
+	// Only standbys: brokers that are live, but in no route.
+	StandbyOnly bool `protobuf:"varint,5,opt,name=standby_only,json=standbyOnly,proto3" json:"standby_only,omitempty"`
 	// Left out, 1,000.
 	PageSize      int32  `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	PageToken     string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
@@ -1138,6 +1141,13 @@ func (x *ListBrokersRequest) GetBrokerName() string {
 		return x.BrokerName
 	}
 	return ""
+}
+
+func (x *ListBrokersRequest) GetStandbyOnly() bool {
+	if x != nil {
+		return x.StandbyOnly
+	}
+	return false
 }
 
 func (x *ListBrokersRequest) GetPageSize() int32 {
@@ -1422,11 +1432,12 @@ const file_routebook_v1_route_service_proto_rawDesc = "" +
 	"topicCount\"q\n" +
 	"\x14ListClustersResponse\x121\n" +
 	"\bclusters\x18\x01 \x03(\v2\x15.routebook.v1.ClusterR\bclusters\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x8b\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xae\x01\n" +
 	"\x12ListBrokersRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1f\n" +
 	"\vbroker_name\x18\x02 \x01(\tR\n" +
-	"brokerName\x12\x1b\n" +
+	"brokerName\x12!\n" +
+	"\fstandby_only\x18\x05 \x01(\bR\vstandbyOnly\x12\x1b\n" +
 	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\"\x89\x04\n" +

@@ -74,6 +74,9 @@ func TestAnnounceReportsAStandbyAndExitsWhenSuperseded(t *testing.T) {
 	first := announce(t, node, eastMaster+" --state-version 5")
 	announce(t, node, "--cluster east --name b1 --id 0 --address 127.0.0.1:10921 --state-version 4").stderr.await(t, "standby.*127.0.0.1:10911")
 	wantContains(t, succeed(t, "broker list -n "+node), "standby: ")
+	if listed := succeed(t, "broker list --standby-only -n "+node); strings.Count(listed, "\n") != 2 || !strings.Contains(listed, "standby: ") {
+		t.Errorf("broker list --standby-only printed\n%s", listed)
+	}
 
 	announce(t, node, eastMaster+" --state-version 5")
 	wantContains(t, first.wantExit(t, exitFailure).stderr.String(), "routebook: the registration was ended")
