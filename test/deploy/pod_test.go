@@ -111,6 +111,16 @@ func TestInsecurePodAnswersToItsNames(t *testing.T) {
 	}
 }
 
+func TestPodServesTheNetworksOfItsConfig(t *testing.T) {
+	needTools(t)
+	const networks = `config.networks={"outside":{"patterns":[{"name":"broker-*","id":0,"address":"127.0.0.9:{port}"}]}}`
+	newPod(t, render(t, "--set", "insecure=true,warmup=0s", "--set-json", networks), nil).start(t)
+	announce(t)
+	if got := succeed(t, nil, binary, "route", "orders", "--network", "outside"); !strings.Contains(got, "127.0.0.9:10911") {
+		t.Errorf("the route is\n%s", got)
+	}
+}
+
 func TestEtcdPodServes(t *testing.T) {
 	needTools(t)
 	authority := testcert.Authority(t)
