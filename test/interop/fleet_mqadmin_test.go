@@ -52,7 +52,8 @@ func (f *fleet) topicsOf(broker *rocketmq.Broker) map[string]declaredTopic {
 
 func (f *mixedFleet) checkLists() {
 	// A 4.9 broker throws when it is asked for statistics in its first second.
-	f.eventually(func() string { return regexp.MustCompile(`.*NoSuchElementException.*`).FindString(f.try("mqadmin clusterList")) }, "")
+	tooEarly := regexp.MustCompile(`.*NoSuchElementException.*`)
+	f.eventually(func() string { return tooEarly.FindString(f.try("mqadmin clusterList")) }, "")
 	// mqadmin has the version from each broker, so it reached them at these addresses.
 	version := "V" + strings.ReplaceAll(f.release.Version, ".", "_")
 	rows := regexp.MustCompile(`(?m)^[^#\s]+ +\S+ +\S+ +\S+ +\S+`).FindAllString(f.mqadmin("clusterList"), -1)
