@@ -69,6 +69,12 @@ type DataVersion struct {
 
 func (v DataVersion) identifiesTable() bool { return v.Counter != 0 || v.TimestampMS != 0 }
 
+// after reports whether v is surely the later. A counter alone proves nothing, since a restart may reset it.
+func (v DataVersion) after(other DataVersion) bool {
+	return v != other && other.TimestampMS != 0 &&
+		v.TimestampMS >= other.TimestampMS && v.Counter >= other.Counter && v.StateVersion >= other.StateVersion
+}
+
 // LiveBroker is a registered broker: a member of its group, or a standby.
 type LiveBroker struct {
 	Broker

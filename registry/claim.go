@@ -41,21 +41,22 @@ func (c *change) moveOut(b *LiveBroker) {
 	c.save(left, why)
 }
 
-func (c *change) topicsAfter(g *Group, b *LiveBroker, topics tableChange, promoted bool) *Table {
+// topicsAfter returns g's topics after a message of b. unheard says that they lack what b declared earlier.
+func (c *change) topicsAfter(g *Group, b *LiveBroker, topics tableChange, unheard bool) *Table {
 	switch role := g.roleOf(b); {
 	case role == roleNone:
 		return g.Topics
 	case b.Hold.kind == HoldRemoting && topics.whole != nil:
 		merged := g.Topics
-		if promoted {
+		if unheard {
 			merged = c.registry.merge(merged, b.declared)
 		}
 		return c.prune(c.registry.merge(merged, topics.whole), b, topics.whole)
-	case b.Hold.kind == HoldRemoting && promoted:
+	case b.Hold.kind == HoldRemoting && unheard:
 		return c.registry.merge(g.Topics, b.declared)
-	case role == roleMaster && (promoted || topics.whole != nil):
+	case role == roleMaster && (unheard || topics.whole != nil):
 		return b.declared
-	case role == roleSupplier && (promoted || topics.registered):
+	case role == roleSupplier && (unheard || topics.registered):
 		return c.registry.edit(c.registry.merge(g.Topics, b.declared), topics.edits)
 	default:
 		return c.registry.edit(g.Topics, topics.edits)

@@ -102,10 +102,14 @@ func (m *groupMerge) outranksElsewhere(b *LiveBroker) bool {
 func (m *groupMerge) restate(is *LiveBroker) {
 	self, own := m.registry.cfg.Node, is.Hold.own
 	was, theirs := m.was[is.identityKey()], m.merged.claimOf(&is.Broker)
+	// A slower node may publish an older message after this one has acknowledged a later.
+	ahead := theirs != nil && own.DataVersion.after(theirs.DataVersion)
 	source := is
 	switch {
 	case theirs == nil:
 	case is.author == self && !is.describedAs(was):
+	case ahead:
+		source = own
 	case was != nil && was.Standby && theirs.Standby && !is.Standby:
 		source = theirs
 	case !m.vouchedFor(theirs) && own.contradicts(theirs):
@@ -126,7 +130,8 @@ func (m *groupMerge) restate(is *LiveBroker) {
 	if b.Hold.kind != HoldRemoting {
 		topics.whole = b.declared
 	}
-	m.merged.Topics = m.topicsAfter(m.merged, &b, topics, b.promotedFrom(theirs))
+	unheard := ahead || b.promotedFrom(theirs)
+	m.merged.Topics = m.topicsAfter(m.merged, &b, topics, unheard)
 }
 
 // vouchedFor reports whether the node that last described b will also hear of its next change.

@@ -181,7 +181,9 @@ func TestSharingNodesConverge(t *testing.T) {
 			node := func(t *rapid.T) *fleetNode { return pick(t, "node", f.nodes...) }
 			anyHold := func(t *rapid.T) *registry.Hold { return pick(t, "hold", node(t).liveHolds()...) }
 			register := func(t *rapid.T) {
-				f.register(t, node(t), pick(t, "kind", registry.HoldStream, registry.HoldRemoting, registry.HoldLease), drawRegistration(t))
+				reg := drawRegistration(t)
+				reg.DataVersion.TimestampMS = pick[int64](t, "timestamp", 1, 2, 0)
+				f.register(t, node(t), pick(t, "kind", registry.HoldStream, registry.HoldRemoting, registry.HoldLease), reg)
 			}
 			offer := func(t *rapid.T) {
 				f.offer(t, node(t), pick(t, "name", groupNames...), pick(t, "reply lost", false, false, true))
@@ -191,6 +193,7 @@ func TestSharingNodesConverge(t *testing.T) {
 				"register there too": func(t *rapid.T) {
 					h := anyHold(t)
 					reg := f.said[h]
+					reg.DataVersion.Counter += pick[int64](t, "changes since", 0, 1)
 					f.register(t, node(t), pick(t, "kind", registry.HoldStream, registry.HoldLease), reg)
 				},
 				"update": func(t *rapid.T) { must(t, anyHold(t).Update(ctx, registry.TopicUpdate{Put: drawTopics(t)})) },
@@ -286,4 +289,56 @@ func TestEvictionOnOneNodeEndsTheHoldOnAnother(t *testing.T) {
 	f.settle(t)
 	same(t, "the end of the hold", h.Err(), registry.ErrUnregistered)
 	wantRoute(t, f.nodes[2].Registry, "orders", missing)
+}
+
+func TestSlowerNodeCannotUndoWhatAnotherAcknowledged(t *testing.T) {
+	const latest = "b1[0=a:1]4/3/6"
+	version := func(n int64) registry.Registration {
+		reg := broker("east/b1/0@a", "orders", "logs")
+		reg.Topics[0].Write = uint32(n)
+		reg.DataVersion = registry.DataVersion{Counter: n, TimestampMS: 1000}
+		return reg
+	}
+	for _, kind := range []registry.HoldKind{registry.HoldStream, registry.HoldRemoting} {
+		for _, slowerHasMerged := range []bool{false, true} {
+			f := newFleet(t)
+			faster, slower := f.nodes[0], f.nodes[1]
+			first, second := f.register(t, faster, kind, version(1)), f.register(t, slower, kind, version(1))
+			f.settle(t)
+
+			_, err := first.Renew(t.Context(), version(3))
+			must(t, err)
+			f.offer(t, faster, "b1", false)
+			if slowerHasMerged {
+				f.follow(t, slower, 100)
+			}
+			_, err = second.Renew(t.Context(), version(2))
+			must(t, err)
+			f.follow(t, slower, 100)
+			f.offer(t, slower, "b1", false)
+			f.follow(t, faster, 100)
+			wantRoute(t, faster.Registry, "orders", latest)
+
+			f.settle(t)
+			for _, n := range f.nodes {
+				wantRoute(t, n.Registry, "orders", latest)
+			}
+		}
+	}
+}
+
+func TestRestartedBrokerMayCountAgainFromOne(t *testing.T) {
+	for _, timestamps := range [][2]int64{{0, 0}, {1000, 2000}} {
+		f := newFleet(t)
+		before, after := broker("east/b1/0@a", "logs"), broker("east/b1/0@a", "orders")
+		before.DataVersion = registry.DataVersion{Counter: 100, TimestampMS: timestamps[0]}
+		after.DataVersion = registry.DataVersion{Counter: 1, TimestampMS: timestamps[1]}
+		f.register(t, f.nodes[0], registry.HoldLease, before)
+		f.settle(t)
+		f.register(t, f.nodes[1], registry.HoldLease, after)
+		f.settle(t)
+		for _, n := range f.nodes {
+			wantRoute(t, n.Registry, "orders", onB1)
+		}
+	}
 }
