@@ -49,21 +49,21 @@ func (m *groupMerge) ownHolder(b *LiveBroker) Holder {
 	return b.holders[slices.IndexFunc(b.holders, m.registry.isOwn)]
 }
 
-// stillHeld reports whether b is local, and no other node has ended its hold on purpose.
-// One that merely took this node for dead is overruled.
+// stillHeld reports whether b is local, and no other node has evicted it. One that merely took this node
+// for dead is overruled. So is word of a move, since b may have moved back; the other group's record settles that.
 func (m *groupMerge) stillHeld(b *LiveBroker) bool {
 	if b == nil || !b.local() {
 		return false
 	}
 	why := m.theirs.Ended[b.Hold.id]
-	return why == nil || why.Cause != CauseUnregistered && why.Cause != CauseMoved
+	return why == nil || why.Cause != CauseUnregistered
 }
 
 // adopt gives one of their claims its holds. It returns nil if this node has ended them all.
 func (m *groupMerge) adopt(b *LiveBroker) *LiveBroker {
 	r, was, is := m.registry, m.was[b.identityKey()], m.is[b.identityKey()]
 	b.holders = holdersWhere(b.holders, func(h Holder) bool {
-		dropped := was != nil && slices.Contains(was.holders, h) && (is == nil || !slices.Contains(is.holders, h))
+		dropped := was != nil && !b.rejoinedSince(was) && slices.Contains(was.holders, h) && (is == nil || !slices.Contains(is.holders, h))
 		return !dropped && !r.isOwn(h)
 	})
 	switch {
@@ -83,13 +83,18 @@ func (m *groupMerge) adopt(b *LiveBroker) *LiveBroker {
 	return b
 }
 
+// rejoinedSince reports whether the broker has left its group and come back since old.
+func (b *LiveBroker) rejoinedSince(old *LiveBroker) bool {
+	return old != nil && b.RegisteredAt.After(old.RegisteredAt)
+}
+
 // outranksElsewhere settles a broker that two groups have: it belongs to the one that it joined last.
 func (m *groupMerge) outranksElsewhere(b *LiveBroker) bool {
 	other, ok := m.brokers.Get(b.identityKey())
 	switch {
 	case !ok || other.Name == b.Name:
 		return true
-	case b.RegisteredAt.After(other.RegisteredAt):
+	case cmp.Or(b.RegisteredAt.Compare(other.RegisteredAt), cmp.Compare(b.Name, other.Name)) > 0:
 		m.end(other.Hold, ErrReleased)
 		m.moveOut(other)
 		return true
@@ -121,6 +126,9 @@ func (m *groupMerge) restate(is *LiveBroker) {
 	b.Hold, b.holders, b.author = is.Hold, []Holder{m.ownHolder(is)}, self
 	if theirs != nil {
 		b.holders, b.RegisteredAt = theirs.holders, theirs.RegisteredAt
+		if is.rejoinedSince(was) && is.rejoinedSince(theirs) {
+			b.RegisteredAt = is.RegisteredAt
+		}
 		if theirs.sameClaim(&b.Broker) && !b.claimGiven {
 			b.ClaimedAt = theirs.ClaimedAt
 		}

@@ -196,6 +196,13 @@ func TestSharingNodesConverge(t *testing.T) {
 					reg.DataVersion.Counter += pick[int64](t, "changes since", 0, 1)
 					f.register(t, node(t), pick(t, "kind", registry.HoldStream, registry.HoldLease), reg)
 				},
+				"move": func(t *rapid.T) {
+					h := anyHold(t)
+					reg := f.said[h]
+					reg.Broker.Name, reg.Topics = pick(t, "name", groupNames...), []registry.Topic{topic("orders"), topic("logs")}
+					_, err := h.Renew(ctx, reg)
+					must(t, err)
+				},
 				"update": func(t *rapid.T) { must(t, anyHold(t).Update(ctx, registry.TopicUpdate{Put: drawTopics(t)})) },
 				"ping":   func(t *rapid.T) { must(t, anyHold(t).Ping()) },
 				"close":  func(t *rapid.T) { anyHold(t).Release() },
@@ -341,4 +348,56 @@ func TestRestartedBrokerMayCountAgainFromOne(t *testing.T) {
 			wantRoute(t, n.Registry, "orders", onB1)
 		}
 	}
+}
+
+func TestBrokerThatMovesBackOutlivesTheRecordOfItsLeaving(t *testing.T) {
+	f := newFleet(t)
+	n := f.nodes[0]
+	h := f.register(t, n, registry.HoldStream, broker("east/b1/0@a", "orders"))
+	f.settle(t)
+	_, err := h.Renew(t.Context(), broker("east/b2/0@a", "orders"))
+	must(t, err)
+	f.offer(t, n, "b1", true)
+	f.offer(t, n, "b2", true)
+	_, err = h.Renew(t.Context(), broker("east/b1/0@a", "orders"))
+	must(t, err)
+
+	f.settle(t)
+	must(t, h.Err())
+	for _, n := range f.nodes {
+		wantRoute(t, n.Registry, "orders", onB1)
+	}
+}
+
+func TestBrokerThatMovesOnAnotherNodeLosesItsOldHold(t *testing.T) {
+	f := newFleet(t)
+	old := f.register(t, f.nodes[0], registry.HoldStream, broker("east/b2/0@a", "orders"))
+	f.settle(t)
+	f.register(t, f.nodes[1], registry.HoldStream, broker("east/b1/0@a", "orders"))
+	f.settle(t)
+	same(t, "the end of the old hold", old.Err(), registry.ErrReleased)
+	for _, n := range f.nodes {
+		wantRoute(t, n.Registry, "orders", onB1)
+	}
+}
+
+func TestBrokerThatMovesBackIsNeverMissingOnAnotherNode(t *testing.T) {
+	f := newFleet(t)
+	holder, rival, reader := f.nodes[0], f.nodes[1], f.nodes[2]
+	h := f.register(t, holder, registry.HoldStream, broker("east/b1/0@a", "orders"))
+	f.settle(t)
+	f.register(t, rival, registry.HoldStream, broker("east/b1/1@b"))
+	f.offer(t, rival, "b1", false)
+	_, err := h.Renew(t.Context(), broker("east/b2/0@a", "orders"))
+	must(t, err)
+	f.offer(t, holder, "b2", false)
+	f.follow(t, reader, 100)
+
+	_, err = h.Renew(t.Context(), broker("east/b1/0@a", "orders"))
+	must(t, err)
+	f.follow(t, holder, 100)
+	f.offer(t, holder, "b1", false)
+	f.offer(t, holder, "b2", false)
+	f.follow(t, reader, 100)
+	wantRoute(t, reader.Registry, "orders", "b1[0=a:1 1=b:1]4/4/6")
 }
