@@ -128,6 +128,10 @@ func (c *conn) frameIsBuffered() bool {
 }
 
 func (c *conn) readHeader(ctx context.Context, r *request, prefix wire.Prefix) (err error) {
+	// A header that has been read counts against no budget, so a large one must not wait for a body.
+	if prefix.HeaderBytes > budget.FreeBytes && prefix.BodyBytes > 0 {
+		return refusal{fmt.Errorf("a frame with a body has a header of %d bytes; the limit for one is %d", prefix.HeaderBytes, budget.FreeBytes)}
+	}
 	var header []byte
 	if prefix.HeaderBytes > c.reader.Size() {
 		r.lease.Expect(prefix.HeaderBytes)

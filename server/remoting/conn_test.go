@@ -170,13 +170,14 @@ func TestG3EndedHoldDoesNotDisplaceItsSuccessor(t *testing.T) {
 	})
 }
 
+func heap() int {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc)
+}
+
 func TestIdleConnectionKeepsNoHeader(t *testing.T) {
-	heap := func() int {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return int(stats.HeapAlloc)
-	}
 	overPipes(t, func(t *testing.T, p *piped) {
 		c, before := p.dial(), heap()
 		// Each header leaves a field that no later one overwrites.
@@ -191,4 +192,26 @@ func TestIdleConnectionKeepsNoHeader(t *testing.T) {
 			t.Fatalf("the connection keeps %d MiB", kept>>20)
 		}
 	})
+}
+
+func TestHeadersThatWaitForABodyStayWithinTheBudget(t *testing.T) {
+	for name, header := range map[string]wire.Header{
+		"an unknown request": {Code: 999},
+		"a change":           {Code: wire.RegisterBroker},
+		"a reply":            {Flag: wire.FlagReply},
+	} {
+		t.Run(name, func(t *testing.T) {
+			overPipes(t, func(t *testing.T, p *piped) {
+				header.Binary, header.Remark = true, strings.Repeat("x", 1<<20)
+				head, before := wire.AppendHead(nil, &header, 1), heap()
+				for range 48 {
+					_, _ = p.dial().Write(head) // The node may close the connection first.
+				}
+				synctest.Wait()
+				if kept := heap() - before; kept > 16<<20 {
+					t.Fatalf("the connections keep %d MiB, with a budget of 8", kept>>20)
+				}
+			})
+		})
+	}
 }
