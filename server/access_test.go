@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -127,6 +128,38 @@ func TestStreamsEndWithTheirRights(t *testing.T) {
 	_, err = admin.GetRoute(admin.ctx, &pb.GetRouteRequest{Topic: "kept"})
 	must(t, err)
 	must(t, untouched.ping())
+}
+
+// crawlingConn sends about 32 kB a second, which is enough for a request not to count as stalled.
+type crawlingConn struct{ net.Conn }
+
+func (c crawlingConn) Write(data []byte) (int, error) {
+	time.Sleep(time.Duration(len(data)) * 30 * time.Microsecond)
+	return c.Conn.Write(data)
+}
+
+func TestRevocationDoesNotWaitForAnUpload(t *testing.T) {
+	g := startGuarded(t, server.Config{}, everyRole)
+	slow := g.dial(grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		return crawlingConn{conn}, err
+	}))
+	slow.ctx = g.as("broker").ctx
+	b1 := slow.hold(withTimeout(time.Minute, broker("east/b1/0@1", "orders")))
+	lastSeen := func() time.Time {
+		reply, err := g.ListBrokers(slow.ctx, &pb.ListBrokersRequest{})
+		must(t, err)
+		return reply.GetBrokers()[0].GetLastSeenAt().AsTime()
+	}
+	before := lastSeen()
+	// This takes minutes to arrive.
+	update := &pb.TopicUpdate{Put: broker("east/b1/0@1", numbered(strings.Repeat("t", 500), 10_000)...).GetTopics()}
+	must(t, b1.Send(&pb.HeartbeatRequest{Kind: &pb.HeartbeatRequest_Update{Update: update}}))
+	pollUntil(g.ctx, t, "the upload to begin", func() bool { return lastSeen().After(before) })
+
+	must(t, os.WriteFile(g.accessFile, []byte("principals:\n"+principalLine("reader", "reader")), 0o600))
+	equal(t, "the end of the stream", status.Code(b1.end()), codes.Unauthenticated)
+	pollUntil(g.ctx, t, "the broker to leave", func() bool { return g.as("reader").topicCount() == 0 })
 }
 
 func TestMutualTLSOnBothPorts(t *testing.T) {

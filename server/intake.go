@@ -141,6 +141,9 @@ func (in *intake) readPiece(count int, hold *registry.Hold) (mem.BufferSlice, er
 			return piece, err
 		case <-ended:
 			return nil, hold.Err()
+		case <-in.ctx.Done():
+			// A revocation ends the context, and leaves the transport open.
+			return nil, in.ctx.Err()
 		case <-time.After(time.Second):
 		}
 	}
