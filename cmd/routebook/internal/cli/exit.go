@@ -95,10 +95,13 @@ func printError(stderr io.Writer, err error) {
 	}
 	if status.Code(err) == codes.Unauthenticated {
 		fmt.Fprintln(stderr, credentialsHint)
-	} else if errors.Is(err, client.ErrNoNode) && !namesItsFix(message) {
+	} else if errors.Is(err, client.ErrNoNode) && !namesItsFix(message) && !cameFromNode(err) {
 		fmt.Fprintln(stderr, "Start a node with 'routebook serve', or give its gRPC address with -n HOST:PORT.")
 	}
 }
+
+// cameFromNode tells a node's own refusal, which has an ErrorInfo, from a failure to reach one.
+func cameFromNode(err error) bool { return len(status.Convert(err).Details()) > 0 }
 
 func namesItsFix(message string) bool {
 	return strings.Contains(message, "TLS") || strings.Contains(message, "tls:") || strings.Contains(message, wrongPortFix)

@@ -42,7 +42,9 @@ func newWatch() *cobra.Command {
 		node, synced := "", false
 		for change := range routes.Changes(cmd.Context()) {
 			switch now := change.Status; {
-			case status.Code(now.Err) == codes.InvalidArgument, !synced && errors.Is(now.Err, client.ErrDenied):
+			case status.Code(now.Err) == codes.InvalidArgument:
+				return nodeReply(now.Err)
+			case !synced && errors.Is(now.Err, client.ErrDenied):
 				return now.Err
 			case now.Err != nil:
 				printError(cmd.ErrOrStderr(), fmt.Errorf("routes are stale; retrying: %w", now.Err))
@@ -59,6 +61,18 @@ func newWatch() *cobra.Command {
 		return nil
 	}
 	return cmd
+}
+
+// nodeReply returns the node's own error, without the "no node answered" that wraps it.
+func nodeReply(err error) error {
+	var reply interface {
+		error
+		GRPCStatus() *status.Status
+	}
+	if errors.As(err, &reply) {
+		return reply
+	}
+	return err
 }
 
 func printChange(w io.Writer, format formatFlag, change client.Change, first bool) error {
