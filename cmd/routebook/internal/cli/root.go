@@ -64,7 +64,20 @@ func newRoot(process Process) *cobra.Command {
 	for _, command := range root.Commands() {
 		classifyErrors(command)
 	}
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Args = namesACommand
+	}
 	return root
+}
+
+// namesACommand checks the arguments of help, which would answer an unknown command with exit code 0.
+func namesACommand(help *cobra.Command, args []string) error {
+	found, rest, err := help.Root().Find(args)
+	if err == nil && len(rest) > 0 && found.HasSubCommands() {
+		return requireSubcommand(found, rest)
+	}
+	return err
 }
 
 func newGroup(name, summary string, commands ...*cobra.Command) *cobra.Command {

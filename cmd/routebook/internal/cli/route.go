@@ -42,5 +42,11 @@ func addViewFlags(cmd *cobra.Command) *routebookv1.View {
 	cmd.Flags().StringVar(&view.Zone, "zone", "", "keep the groups in this zone, if it has any")
 	cmd.Flags().BoolVar(&view.StrictZone, "strict-zone", false, "never fall back to the groups of other zones")
 	cmd.Flags().StringVar(&view.Network, "network", "", networkUsage)
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if view.GetStrictZone() && view.GetZone() == "" {
+			return usagef("--strict-zone needs --zone")
+		}
+		return nil
+	}
 	return view
 }
