@@ -6,6 +6,7 @@ import (
 	"errors"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -20,6 +21,8 @@ const (
 	// MaxWait is how long one may wait in all. Slow senders could otherwise keep it for hours,
 	// and a stock 4.x broker gives up on a registration after 6 s.
 	MaxWait = 5 * time.Second
+	// lateAfter is the wait that closes the queue. Whoever joined it then would likely wait in vain.
+	lateAfter = MaxWait / 2
 )
 
 // Budget is a number of bytes that requests share.
@@ -30,6 +33,8 @@ type Budget struct {
 	// overdraft holds a value while a lease may exceed the budget.
 	overdraft chan struct{}
 	turns     chan struct{}
+	// late counts the requests that have waited for lateAfter.
+	late atomic.Int32
 
 	mu   sync.Mutex
 	free int
@@ -75,20 +80,29 @@ func (l *Lease) Grow(ctx context.Context, bytes int) error {
 		return nil
 	default:
 	}
-	var overdue <-chan time.Time
-	if l.expected > 0 {
-		fits := b.shiftBacklog(1, l.expected)
-		defer b.shiftBacklog(-1, -l.expected)
-		if !fits {
-			return ErrBusy
-		}
-		overdue = time.After(MaxWait - l.waited)
-		defer func(start time.Time) { l.waited += time.Since(start) }(time.Now())
+	if l.expected == 0 {
+		return l.wait(ctx, bytes, nil)
 	}
+	fits := b.shiftBacklog(1, l.expected)
+	defer b.shiftBacklog(-1, -l.expected)
+	if !fits || l.waited == 0 && b.late.Load() > 0 {
+		return ErrBusy
+	}
+	since := time.Now().Add(-l.waited)
+	defer func() { l.waited = time.Since(since) }()
+	if err := l.wait(ctx, bytes, time.After(lateAfter-l.waited)); !errors.Is(err, ErrBusy) {
+		return err
+	}
+	b.late.Add(1)
+	defer b.late.Add(-1)
+	return l.wait(ctx, bytes, time.After(MaxWait-time.Since(since)))
+}
+
+func (l *Lease) wait(ctx context.Context, bytes int, overdue <-chan time.Time) error {
 	for freed := l.take(bytes); freed != nil; freed = l.take(bytes) {
 		select {
 		case <-freed:
-		case b.overdraft <- struct{}{}:
+		case l.budget.overdraft <- struct{}{}:
 			l.overdrawn = true
 			return nil
 		case <-overdue:

@@ -58,6 +58,32 @@ func TestALongQueueRefusesAtOnce(t *testing.T) {
 	})
 }
 
+func TestASlowQueueRefusesAtOnceUntilItMoves(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := budget.New(10)
+		hog := b.Lease()
+		if err := hog.Grow(t.Context(), 20); err != nil {
+			t.Fatal(err)
+		}
+		try := func(bytes int, want time.Duration, wantErr error) {
+			lease, start := b.Lease(), time.Now()
+			defer lease.Release()
+			lease.Expect(bytes)
+			if err := lease.Grow(t.Context(), bytes); !errors.Is(err, wantErr) || time.Since(start) != want {
+				t.Errorf("%d bytes: %v after %v, want %v after %v", bytes, err, time.Since(start), wantErr, want)
+			}
+		}
+		go try(20, budget.MaxWait, budget.ErrBusy)
+		time.Sleep(3 * time.Second)
+		try(21, 0, budget.ErrBusy)
+		try(5, 0, nil)
+
+		time.Sleep(3 * time.Second)
+		time.AfterFunc(4*time.Second, hog.Release)
+		try(22, 4*time.Second, nil)
+	})
+}
+
 func TestOnlyARequestThatDeclaredItsSizeGivesUpWaiting(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := budget.New(10)
