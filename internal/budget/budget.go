@@ -33,6 +33,7 @@ type Budget struct {
 	// overdraft holds a value while a lease may exceed the budget.
 	overdraft chan struct{}
 	turns     chan struct{}
+	pacer     pacer
 	// late counts the requests that have waited for lateAfter.
 	late atomic.Int32
 
@@ -48,7 +49,7 @@ type Budget struct {
 func New(bytes int) *Budget {
 	return &Budget{
 		free: bytes, backlogRoom: backlogFactor * bytes, overdraft: make(chan struct{}, 1), freed: make(chan struct{}),
-		turns: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)),
+		turns: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)), pacer: newPacer(),
 	}
 }
 
@@ -70,6 +71,7 @@ func (l *Lease) Expect(bytes int) { l.expected, l.waited = bytes, 0 }
 
 // Grow waits for room for more bytes.
 func (l *Lease) Grow(ctx context.Context, bytes int) error {
+	l.budget.pacer.count(bytes)
 	if l.overdrawn || l.take(bytes) == nil {
 		return nil
 	}

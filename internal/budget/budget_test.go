@@ -105,13 +105,13 @@ func TestOnlyARequestThatDeclaredItsSizeGivesUpWaiting(t *testing.T) {
 
 func TestManySmallRequestsCannotAllWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := budget.New(1000)
+		b := budget.New(100)
 		var refused atomic.Int64
 		for range 1100 {
 			go func() {
 				lease := b.Lease()
 				lease.Expect(1)
-				if errors.Is(lease.Grow(t.Context(), 2000), budget.ErrBusy) {
+				if errors.Is(lease.Grow(t.Context(), 200), budget.ErrBusy) {
 					refused.Add(1)
 				}
 			}()
