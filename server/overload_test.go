@@ -98,15 +98,17 @@ func TestAWatchOfManyTopicsCountsAsSeveral(t *testing.T) {
 
 func TestProfilesAreServedOnlyWhenAsked(t *testing.T) {
 	n := start(t, server.Config{PprofAddr: "127.0.0.1:0"})
-	get := func(address string) int {
+	get := func(address, host string) int {
 		req, err := http.NewRequestWithContext(n.ctx, http.MethodGet, "http://"+address+"/debug/pprof/heap", nil)
 		must(t, err)
-		req.Close = true
+		req.Close, req.Host = true, host
 		reply, err := http.DefaultClient.Do(req)
 		must(t, err)
 		must(t, reply.Body.Close())
 		return reply.StatusCode
 	}
-	equal(t, "on the HTTP port", get(n.HTTPAddr()), http.StatusNotFound)
-	equal(t, "on its own port", get(n.PprofAddr()), http.StatusOK)
+	equal(t, "on the HTTP port", get(n.HTTPAddr(), ""), http.StatusNotFound)
+	equal(t, "on its own port", get(n.PprofAddr(), ""), http.StatusOK)
+	equal(t, "through a tunnel", get(n.PprofAddr(), "localhost:6060"), http.StatusOK)
+	equal(t, "by a rebound name", get(n.PprofAddr(), "page.example:6060"), http.StatusForbidden)
 }

@@ -6,6 +6,8 @@ import (
 	"net"
 	"net/http"
 	"net/http/pprof"
+	"net/url"
+	"strings"
 )
 
 // PprofAddr is the bound address of the port for profiles, or empty if that is off.
@@ -24,6 +26,17 @@ func (n *Node) openPprof(ctx context.Context) (err error) {
 	mux.HandleFunc("GET /debug/pprof/", pprof.Index)
 	mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
 	mux.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
-	n.pprof = &http.Server{Handler: mux, ReadHeaderTimeout: handshakeTimeout}
+	n.pprof = &http.Server{Handler: byLocalName(mux), ReadHeaderTimeout: handshakeTimeout}
 	return nil
+}
+
+// byLocalName keeps out a web page that has pointed its own name at this machine.
+func byLocalName(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if host := (&url.URL{Host: r.Host}).Hostname(); !strings.EqualFold(host, "localhost") && net.ParseIP(host) == nil {
+			http.Error(w, "ask for profiles by IP address or as localhost", http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	}
 }
