@@ -74,6 +74,18 @@ func TestAnotherProgramsFileIsRefused(t *testing.T) {
 	wantRefusal(t, f.dir, ErrDamaged, "it has no meta")
 }
 
+func TestALinkToAMissingFileIsRefusedAndKept(t *testing.T) {
+	for _, name := range []string{settingsName, routesName} {
+		link, target := filepath.Join(t.TempDir(), name), filepath.Join(t.TempDir(), "unmounted", name)
+		must(t, os.Symlink(target, link))
+		if _, _, err := Open(filepath.Dir(link)); err == nil || !strings.Contains(err.Error(), target) {
+			t.Fatalf("%s: got %v", name, err)
+		}
+		_, err := os.Readlink(link)
+		must(t, err)
+	}
+}
+
 // flipper holds a folder with branch, overflow, inline and free pages.
 type flipper struct {
 	dir, want string

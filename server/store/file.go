@@ -39,6 +39,9 @@ func (f *file) exists() bool { return f.db != nil }
 func (f *file) open(read func(*bbolt.Tx) error) error {
 	err := checkPages(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
+		if target, err := os.Readlink(f.path); err == nil {
+			return fmt.Errorf("%s links to %s, which is missing; put that file back, or remove the link to start without it", f.path, target)
+		}
 		return nil
 	}
 	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
