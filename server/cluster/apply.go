@@ -89,8 +89,10 @@ func (b *batch) add(event *clientv3.Event, unused *[]*clientv3.Event) error {
 		return err
 	case first == formatKey && put:
 		return b.keys.checkFormat(kv.Value)
-	case first == sweptKey:
+	case first == sweptKey && put:
 		b.sweptAt = kv.ModRevision
+	case first == sweptKey:
+		b.sweptAt = 0 // A compare finds this revision in a missing key.
 	case first == valuesFolder && len(names) == 2:
 		return b.addValue(registry.Value{Namespace: names[0], Key: names[1], Value: string(kv.Value)}, put)
 	case len(names) != 1:

@@ -233,6 +233,19 @@ func TestNodesWriteTheirRoutesAgainWhenTheKeysAreDeletedOrDamaged(t *testing.T) 
 	}
 }
 
+func TestANodeStillPublishesAfterTheMarkOfASweepIsDeleted(t *testing.T) {
+	s := startEtcd(t, etcd.Config{})
+	writer, reader := s.addNode(), s.addNode()
+	announce(t, writer.GRPCAddr, identity("b1", 0))
+	awaitRoute(t, "b1", writer, reader)
+	s.do(clientv3.OpPut(prefix+"swept", ""))
+	// A node sees no more than this of an emptied prefix, if another stamps the format again before its next probe.
+	s.do(clientv3.OpDelete(prefix + "swept"))
+	writer.put("seen", "1")
+	announce(t, writer.GRPCAddr, identity("b2", 0))
+	awaitRoute(t, "b1 b2", writer, reader)
+}
+
 func TestAtAFullQuotaNodesStartAndServeAndSayWhyTheyCannotWrite(t *testing.T) {
 	s := startEtcd(t, etcd.Config{Args: []string{"--quota-backend-bytes=4000000"}})
 	first := s.addNode()
