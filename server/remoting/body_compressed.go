@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/routebook/routebook/internal/budget"
 	"github.com/routebook/routebook/internal/wire"
 	"github.com/routebook/routebook/registry"
 )
@@ -56,8 +57,10 @@ func (d *bodyDecoder) inflate(body []byte) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: the compressed body: %w", wire.ErrMalformed, err)
 	}
-	if err := d.reserve(size); err != nil {
-		return nil, err
+	if size > budget.FreeBytes {
+		if err := d.reserve(size); err != nil {
+			return nil, err
+		}
 	}
 	inflated := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
 	_, err = inflateInto(inflated, body, size)

@@ -2,8 +2,10 @@ package remoting_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
+	"github.com/routebook/routebook/internal/budget"
 	"github.com/routebook/routebook/internal/wire"
 	"github.com/routebook/routebook/server"
 )
@@ -20,4 +22,24 @@ func TestARegistrationThatFindsNoRoomKeepsItsBrokerAlive(t *testing.T) {
 	equal(t, "seen since", n.brokers()[0].GetLastSeenAt().AsTime().After(before), true)
 	equal(t, "its old topics", b1.hasRoute("orders"), true)
 	equal(t, "its new topics", b1.hasRoute("t1"), false)
+}
+
+func TestASmallCompressedRegistrationNeedsNoRoom(t *testing.T) {
+	n := start(t, server.Config{DecodeBytes: 1})
+	p := n.dial()
+	large := frame(wire.RegisterBroker, table()+strings.Repeat(" ", 4*budget.FreeBytes), identity("east/large/0@2")...)
+	n.eventually("an unfinished request holds the whole budget", func() bool {
+		whole := large.Append(nil)
+		_, err := n.dial().Write(whole[:len(whole)-1])
+		must(t, err)
+		reply, err := p.Call(n.ctx, large)
+		must(t, err)
+		return reply.Code == wire.SystemBusy
+	})
+	register := func(filterServers string) wire.Frame {
+		body := compressed(dataVersion, 2, "orders 2 2 6 SINGLE_TAG", "logs 2 2 6 SINGLE_TAG", filterServers, 0)
+		return frame(wire.RegisterBroker, body, identity("east/b1/0@1")...)
+	}
+	p.ok(register("[]"))
+	p.expect(wire.SystemBusy, register("[]"+strings.Repeat(" ", budget.FreeBytes)))
 }
