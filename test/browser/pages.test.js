@@ -160,7 +160,7 @@ test("a node that shares etcd is shown as one", async (t) => {
     ...reply,
     brokers: reply.brokers.map((broker) => ({ ...broker, lastSeenAt: undefined, nodes: ["node-2"] })),
   }));
-  await shown(page.getByRole("status").getByText("The node is not following etcd. No leader"));
+  await shown(page.getByRole("status").getByText("The node has trouble with etcd. No leader"));
   await visit(page, "/brokers");
   await shown(row(page, "broker-a").getByText("Held by node-2"));
   await button(page, "Drain broker-a").click();

@@ -42,7 +42,7 @@ function stateBanner() {
 function storageBanner() {
   const { state, status } = connection;
   if (state === "lost" || !status?.storageError) return undefined;
-  const headline = status.node ? "The node is not following etcd." : "The node cannot write to its data folder.";
+  const headline = status.node ? "The node has trouble with etcd." : "The node cannot write to its data folder.";
   return notice("bad", headline, sentenceCase(status.storageError));
 }
 
