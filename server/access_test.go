@@ -2,7 +2,6 @@ package server_test
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -130,20 +129,10 @@ func TestStreamsEndWithTheirRights(t *testing.T) {
 	must(t, untouched.ping())
 }
 
-// crawlingConn sends about 32 kB a second, which is enough for a request not to count as stalled.
-type crawlingConn struct{ net.Conn }
-
-func (c crawlingConn) Write(data []byte) (int, error) {
-	time.Sleep(time.Duration(len(data)) * 30 * time.Microsecond)
-	return c.Conn.Write(data)
-}
-
 func TestRevocationDoesNotWaitForAnUpload(t *testing.T) {
 	g := startGuarded(t, server.Config{}, everyRole)
-	slow := g.dial(grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-		return crawlingConn{conn}, err
-	}))
+	// About 32 kB a second, which is enough for a request not to count as stalled.
+	slow := g.dial(withSlowWrites(30 * time.Microsecond))
 	slow.ctx = g.as("broker").ctx
 	b1 := slow.hold(withTimeout(time.Minute, broker("east/b1/0@1", "orders")))
 	lastSeen := func() time.Time {

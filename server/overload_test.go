@@ -19,19 +19,26 @@ import (
 	"github.com/routebook/routebook/server"
 )
 
-// slowConn sends about 1.6 MB a second at best.
-type slowConn struct{ net.Conn }
+type slowConn struct {
+	net.Conn
+	perByte time.Duration
+}
 
 func (c slowConn) Write(data []byte) (int, error) {
-	time.Sleep(time.Duration(len(data)) * 600 * time.Nanosecond)
+	time.Sleep(time.Duration(len(data)) * c.perByte)
 	return c.Conn.Write(data)
 }
 
-func TestG4BrokerOutlivesAnUploadLongerThanItsTimeout(t *testing.T) {
-	n := start(t, server.Config{DecodeBytes: 1 << 20}).dial(grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
+func withSlowWrites(perByte time.Duration) grpc.DialOption {
+	return grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
 		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-		return slowConn{conn}, err
-	}))
+		return slowConn{conn, perByte}, err
+	})
+}
+
+func TestG4BrokerOutlivesAnUploadLongerThanItsTimeout(t *testing.T) {
+	// About 1.6 MB a second at best.
+	n := start(t, server.Config{DecodeBytes: 1 << 20}).dial(withSlowWrites(600 * time.Nanosecond))
 	update := &pb.TopicUpdate{Put: broker("east/b1/0@1", numbered(strings.Repeat("t", 500), 10_000)...).GetTopics()}
 	b1 := n.hold(withTimeout(2*time.Second, broker("east/b1/0@1")))
 	must(t, b1.update(update))
